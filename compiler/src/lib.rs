@@ -1,1 +1,14 @@
-//! compiler
+//! From a syntax tree to a levelized netlist.
+//!
+//! `elaborate` gives a `Design` in the `ir`. `Netlist::build` inlines and lowers it, optimises it if asked, and
+//! sorts it into levels. `eval` is the one evaluator of the IR. Results depend on neither hash order nor the
+//! number of threads.
+
+mod bits;
+pub mod eval;
+pub mod ir;
+mod refusal;
+
+pub use bits::Bits;
+pub use refusal::Refusal;
+pub use warptick_dsl::{Diagnostic, SourceMap, Sources, Span};
