@@ -2,4 +2,11 @@ pkg/preset_pkg.sv
 pkg/gpu_pkg.sv
 pkg/isa_pkg.sv
 pkg/event_pkg.sv
+pkg/sm_pkg.sv
 counters/counter_bank.sv
+sm/warp_scheduler.sv
+sm/coalescer.sv
+sm/block_table.sv
+sm/sm_front_end.sv
+context/victim_picker.sv
+context/context_unit.sv

@@ -1,0 +1,24 @@
+//! Lists the RTL and the testbenches for the library to embed.
+
+use std::path::PathBuf;
+use std::{env, fs, io};
+
+#[path = "src/walk.rs"]
+mod walk;
+
+fn main() -> io::Result<()> {
+    let folder = |name| env::var_os(name).map(PathBuf::from).ok_or(io::ErrorKind::NotFound);
+    let hw = folder("CARGO_MANIFEST_DIR")?;
+    let mut files = walk::sources(&hw, "hw")?;
+    files.extend(walk::sources(&hw.join(walk::TESTBENCHES), walk::TESTBENCHES)?);
+
+    let mut table = String::new();
+    for (name, path) in files {
+        table += &format!("({name:?}, include_str!({path:?})),\n");
+        // A folder is watched whole, which would take in `tests`, so watch the crate's own by its files.
+        let watched = path.parent().filter(|parent| *parent != hw).unwrap_or(&path);
+        println!("cargo::rerun-if-changed={}", watched.display());
+    }
+    println!("cargo::rerun-if-changed={}", walk::TESTBENCHES);
+    fs::write(folder("OUT_DIR")?.join("files.rs"), format!("&[\n{table}]"))
+}
