@@ -42,6 +42,10 @@ package preset_pkg;
   // Memory system
 
   // Controller
+  localparam int ActiveKernels    = by_preset(     8,      8,      8,      8);
+  // HSM's line of DRAM utilisation against row hit rate, as `warptick study hsm` fits it
+  localparam int HsmSlopePermille     = by_preset(  857,    857,    857,    768);
+  localparam int HsmInterceptPermille = by_preset(   85,     85,     85,    220);
 
   // verilator lint_on UNUSEDPARAM
 
