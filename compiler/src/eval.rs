@@ -2,12 +2,21 @@
 //!
 //! Every operator is total: no operand makes it panic.
 
+mod format;
 mod interpreter;
+mod library;
 mod narrow;
+pub mod number;
+mod terms;
+mod value;
 mod wide;
 
+pub use format::{Format, Item, Kind, TimeFormat};
 pub use interpreter::{Flow, Interpreter, Machine};
+pub use library::Library;
 pub use narrow::{binary as binary_word, unary as unary_word};
+pub use terms::Terms;
+pub use value::{Boxed, Value};
 pub use wide::{apply, binary, unary};
 
 pub use crate::bits::{low_mask, word_count};
