@@ -45,6 +45,8 @@ pub struct File {
     pub items: Vec<Item>,
     /// Found through a library folder (`-y`), so none of its modules is a candidate for the top.
     pub library: bool,
+    /// The names that it uses as modules, packages or types of ports, sorted.
+    pub references: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -11,6 +11,8 @@ pub const INCLUDE_DEPTH: usize = 100;
 pub const MACRO_DEPTH: usize = 256;
 /// Macro uses and includes in all.
 pub const EXPANSIONS: usize = 2_000_000;
+/// One source file.
+pub const FILE_BYTES: usize = 64 << 20;
 /// Text after preprocessing, counting macro bodies and included files at each use.
 pub const SOURCE_BYTES: usize = 128 << 20;
 /// The stack of a thread that builds, walks or drops a syntax tree. Only what is used is touched.

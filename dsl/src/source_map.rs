@@ -60,10 +60,6 @@ pub(crate) struct SourceFile {
 }
 
 impl SourceFile {
-    pub fn new(path: String, text: &str) -> Self {
-        Self { path, text: text.into(), line_starts: OnceLock::new() }
-    }
-
     /// The line of an offset, from 1, and where that line starts.
     pub fn line(&self, offset: usize) -> (usize, usize) {
         let starts = self.line_starts.get_or_init(|| {
@@ -114,6 +110,35 @@ impl Traced {
         }
         self.text.push_str(text);
     }
+
+    pub fn push_range(&mut self, text: &str, segments: &[(u32, Origin)], range: Range<usize>) {
+        pieces(text, segments, range).for_each(|(piece, origin)| self.push(piece, origin));
+    }
+
+    pub fn truncate(&mut self, length: usize) {
+        self.text.truncate(length);
+        self.segments.truncate(self.segments.partition_point(|&(start, _)| (start as usize) < length));
+    }
+
+    /// The memory that it takes, in bytes.
+    pub fn footprint(&self) -> usize {
+        self.text.len() + size_of_val(self.segments.as_slice())
+    }
+}
+
+/// A range of a text, cut where its origin jumps.
+pub(crate) fn pieces<'a>(
+    text: &'a str,
+    segments: &'a [(u32, Origin)],
+    range: Range<usize>,
+) -> impl Iterator<Item = (&'a str, Origin)> {
+    let first = segments.partition_point(|&(start, _)| start as usize <= range.start).saturating_sub(1);
+    let ends = segments.iter().skip(first + 1).map(|&(start, _)| start as usize).chain([text.len()]);
+    segments[first..].iter().zip(ends).map_while(move |(&(start, origin), end)| {
+        let piece = range.start.max(start as usize)..range.end.min(end);
+        let origin = origin.advanced(piece.start - start as usize);
+        (!piece.is_empty()).then(|| (&text[piece], origin))
+    })
 }
 
 /// The origin of a byte of a text with these segments.
@@ -144,6 +169,13 @@ impl SourceMap {
         self.output.text.get(span.range()).unwrap_or_default()
     }
 
+    /// Adds a file without its byte-order mark and with plain line ends.
+    pub(crate) fn add_file(&mut self, path: String, text: &str) -> u32 {
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n").into();
+        self.files.push(SourceFile { path, text, line_starts: OnceLock::new() });
+        self.files.len() as u32 - 1
+    }
+
     pub(crate) fn origin(&self, at: usize) -> Origin {
         origin_at(&self.output.segments, at)
     }
@@ -165,9 +197,5 @@ impl SourceMap {
         let (line, line_start) = file.line(offset);
         let column = file.text[line_start..offset].chars().count() + 1;
         Location { path: file.path.clone(), line: line as u32, column: column as u32 }
-    }
-
-    pub fn render(&self, diagnostic: &crate::Diagnostic, _colour: bool) -> String {
-        format!("{}: {}\n", self.location(diagnostic.span), diagnostic.message)
     }
 }

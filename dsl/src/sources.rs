@@ -12,6 +12,8 @@ pub struct Sources {
     pub defines: Vec<(String, String)>,
     /// Searched for `NAME.sv` or `NAME.v` when no input declares a module or package `NAME`.
     pub library_dirs: Vec<PathBuf>,
+    /// Parameters of the top module: each name, and an expression for its value.
+    pub overrides: Vec<(String, String)>,
 }
 
 #[derive(Clone, Debug)]
