@@ -93,6 +93,12 @@ impl Bits {
         self.words.iter().skip(1).all(|&word| word == 0).then(|| self.low_u64())
     }
 
+    /// The value as a signed number, if it fits.
+    pub fn to_i64(&self) -> Option<i64> {
+        let low = self.resize(64, true).low_u64() as i64;
+        (Bits::from_i64(low, self.width) == *self).then_some(low)
+    }
+
     #[inline]
     pub fn low_u64(&self) -> u64 {
         self.words.first().copied().unwrap_or(0)

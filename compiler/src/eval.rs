@@ -2,6 +2,7 @@
 //!
 //! Every operator is total: no operand makes it panic.
 
+mod constant;
 mod format;
 mod interpreter;
 mod library;
@@ -11,6 +12,7 @@ mod terms;
 mod value;
 mod wide;
 
+pub use constant::{Stop, constant};
 pub use format::{Format, Item, Kind, TimeFormat};
 pub use interpreter::{Flow, Interpreter, Machine};
 pub use library::Library;

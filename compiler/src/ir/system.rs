@@ -258,7 +258,7 @@ pub enum Task {
         radix: u8,
     },
     /// Whether the file that is being loaded has another word, its address, and the word.
-    LoadNext,
+    LoadNext { width: u32 },
 
     /// (prefix): whether a plusarg starts with it.
     TestPlusarg,
@@ -319,7 +319,7 @@ impl SystemOp {
                 Task::TimeFormat => "timeformat",
                 Task::MonitorStart | Task::MonitorSwitch { .. } | Task::MonitorDue => "monitor",
                 Task::Scan { .. } => "scan",
-                Task::LoadStart { .. } | Task::LoadNext => "readmem",
+                Task::LoadStart { .. } | Task::LoadNext { .. } => "readmem",
                 Task::TestPlusarg | Task::ValuePlusarg(_) => "plusargs",
                 Task::Uniform | Task::Random => "random",
                 _ if self.is_dump() => "dump",
