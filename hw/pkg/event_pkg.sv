@@ -28,6 +28,7 @@ package event_pkg;
   } counter_e;
 
   localparam int NumCounters = int'(CountNone);
+  localparam int L1EventLanes = 4;
 
   typedef logic [47:0] total_t;
 

@@ -39,7 +39,28 @@ package preset_pkg;
   localparam int SharedLatency    = by_preset(    12,     24,     24,     20);
   localparam int SharedInterval   = by_preset(     2,      4,      4,      4);
 
-  // Memory system
+  // Memory system. Latencies run from the L1's request port to its reply port, without load.
+  localparam int L1Sets           = by_preset(    16,     32,     64,     64);
+  localparam int L1Ways           = by_preset(     4,      4,      6,      4);
+  localparam int L1Mshrs          = by_preset(    32,    128,    128,    256);
+  localparam int L1Merges         = by_preset(     4,      8,      8,      8);
+  localparam int L1Queue          = by_preset(     4,     16,     16,     16);  // to the crossbar
+  localparam int L1Latency        = by_preset(     8,     82,     28,     20);
+  localparam int SmPortBytes      = by_preset(    64,     64,     64,     64);  // a cycle, each way
+  localparam int NocGbps          = by_preset(   128,    450,   1050,   2800);  // GB/s, each way
+  localparam int NumChannels      = by_preset(     2,      5,     12,     32);  // each has an L2 slice
+  localparam int L2Sets           = by_preset(    64,    128,    128,     96);  // in one slice
+  localparam int L2Ways           = by_preset(     8,     16,     16,     16);
+  localparam int L2Mshrs          = by_preset(    64,    128,    128,    128);
+  localparam int L2Merges         = by_preset(     4,      8,      8,      8);
+  localparam int L2Queue          = by_preset(     4,     16,     16,     32);  // to the DRAM
+  localparam int L2Latency        = by_preset(    30,    210,    120,    190);
+  localparam int DramLatency      = by_preset(    50,    125,    100,    145);  // more, to a closed bank
+  localparam int DramGbps         = by_preset(    64,    208,    480,    900);  // GB/s, peak
+  localparam int DramIsHbm        = by_preset(     0,      0,      0,      1);  // else GDDR5 timings
+  localparam int DramQueue        = by_preset(    32,     64,     64,     64);
+  localparam int DramWriteBuffer  = by_preset(    16,     32,     32,     32);
+  localparam int DramHitCap       = by_preset(    16,     16,     16,     16);
 
   // Controller
   localparam int ActiveKernels    = by_preset(     8,      8,      8,      8);
