@@ -44,17 +44,22 @@ module gpu_control
     output probe_t probe_o,
     input  total_t total_i
 );
+  function automatic int lines_per_kilocycle(int gigabytes_per_second);
+    return int'(longint'(gigabytes_per_second) * 1_000_000 / (longint'(CoreMhz) << LineBits));
+  endfunction
+
   localparam machine_t Machine = '{
       sms: NumSms,
       issue_width: NumSchedulers,
-      dram_lines_per_kilocycle: 1000
+      dram_lines_per_kilocycle: lines_per_kilocycle(DramGbps)
   };
 
   share_t shares[MaxApps];
   logic handover;
 
   partition_controller #(
-      .DramLinesPerKilocycle(Machine.dram_lines_per_kilocycle)
+      .DramLinesPerKilocycle(Machine.dram_lines_per_kilocycle),
+      .SwitchOverhead(2 * (L2Latency + DramLatency))
   ) u_controller (
       .*,
       .shares_o       (shares),

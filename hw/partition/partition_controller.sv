@@ -14,7 +14,8 @@ module partition_controller
     parameter int NumRegisters = preset_pkg::NumRegisters,
     parameter int SharedBytes = preset_pkg::SharedBytes,
     parameter int ActiveKernels = preset_pkg::ActiveKernels,
-    parameter int DramLinesPerKilocycle = 1000
+    parameter int DramLinesPerKilocycle = 1000,  // these two let `auto` predict a switch
+    parameter int SwitchOverhead = 400
 ) (
     input logic   clk_i,
     input logic   rst_ni,
@@ -268,6 +269,7 @@ module partition_controller
       .epoch_ended_o(gpu.epoch_ended),
       .sm_o         (walk_sm),
       .quotas_i     (gpu.sm.quotas),
+      .involved_i   (gpu.sm.resident | eligible[walk_sm]),
       .decision_i   (decision),
       .mechanism_i,
       .write_o      (write_quotas),
@@ -300,7 +302,8 @@ module partition_controller
   mechanism_chooser #(
       .NumSms(NumSms),
       .Contexts(Contexts),
-      .DramLinesPerKilocycle(DramLinesPerKilocycle)
+      .DramLinesPerKilocycle(DramLinesPerKilocycle),
+      .SwitchOverhead(SwitchOverhead)
   ) u_chooser (
       .clk_i,
       .rst_ni,

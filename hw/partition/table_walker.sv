@@ -33,6 +33,7 @@ module table_walker
     output logic              epoch_ended_o,
     output logic [SmBits-1:0] sm_o,
     input  quotas_t           quotas_i,       // as they stand
+    input  app_mask_t         involved_i,     // has a block on the SM, or may be launching one
     input  decision_t         decision_i,
     input  mechanism_choice_e mechanism_i,    // the scenario's
     output logic              write_o,
@@ -139,7 +140,8 @@ module table_walker
           again_q <= 1'b1;
           choice_o <= decision_i.own_mechanism ? decision_i.mechanism : mechanism_i;
           if (!reserved_i[next_sm]) draining_q[next_sm] <= 1'b0;
-          for (int a = 0; a < MaxApps; a++) orders_q[a] <= decision_i.quotas[a] != quotas_i[a];
+          for (int a = 0; a < MaxApps; a++)
+            orders_q[a] <= involved_i[a] && decision_i.quotas[a] != quotas_i[a];
         end
       end else if (state_q == SpareSms) begin
         state_q <= AllSms;
