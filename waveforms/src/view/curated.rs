@@ -11,14 +11,16 @@ use super::row::{Colour, Name, Names, Radix, Row, Trace};
 use crate::{Error, Field, Item, Scope, ScopeKind};
 
 const VERSION: u32 = 1;
-/// Of the elements that one `[*]` stands for.
+/// Of the elements that one `[*]` stands for, unless the view says otherwise.
 const MOST_ELEMENTS: usize = 16;
+/// A translate file lists each value, so `other` stands for those below this.
+const OTHER_VALUES: u64 = 256;
 
 macro_rules! built_in {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../views/", $name, ".toml")))),*] };
 }
 
-const BUILT_IN: &[(&str, &str)] = built_in!();
+const BUILT_IN: &[(&str, &str)] = built_in!("context", "counters", "dram", "gpu", "mshr", "partition", "sm");
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -29,13 +31,14 @@ pub struct Curated {
     module: String,
     cycles: Option<u64>,
     focus: Option<String>,
+    elements: Option<usize>,
     #[serde(default, rename = "palette")]
     palettes: BTreeMap<String, BTreeMap<String, Look>>,
     #[serde(rename = "group")]
     groups: Vec<Group>,
 }
 
-/// How to show the value that its key names: a member of an enum, or a decimal number.
+/// How to show the value that its key names: a member of an enum, a decimal number, or `other` for the rest.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Look {
@@ -165,7 +168,7 @@ impl Curated {
         let palette =
             self.palettes.get(title).ok_or_else(|| self.problem(format!("has no palette `{title}`")))?;
         let mut entries = trace.names.take().map_or_else(Vec::new, |names| names.entries);
-        for (key, look) in palette {
+        for (key, look) in palette.iter().filter(|(key, _)| *key != "other") {
             let index = match (entries.iter().position(|name| name.text == *key), key.parse()) {
                 (Some(index), _) => index,
                 (None, Ok(value)) => {
@@ -180,6 +183,14 @@ impl Curated {
             entries[index].text = look.text.as_ref().unwrap_or(key).clone();
             entries[index].fill = look.fill.clone();
         }
+        if let Some(look) = palette.get("other") {
+            for value in 0..OTHER_VALUES.min(1 << trace.signal.field.width.min(63)) {
+                if entries.iter().all(|name| name.value != [value]) {
+                    let text = look.text.clone().unwrap_or_else(|| value.to_string());
+                    entries.push(Name { value: vec![value], text, fill: look.fill.clone() });
+                }
+            }
+        }
         Ok(Names { title: title.into(), entries })
     }
 
@@ -192,7 +203,7 @@ impl Curated {
             for (parent, scope, outer) in std::mem::take(&mut scopes) {
                 let matches =
                     scope.items.iter().filter_map(|item| Some((item, indices(segment, item.name())?)));
-                for (item, inner) in matches.take(MOST_ELEMENTS) {
+                for (item, inner) in matches.take(self.elements.unwrap_or(MOST_ELEMENTS)) {
                     let indices = [outer.as_slice(), &inner].concat();
                     if let Item::Scope(scope) = item {
                         scopes.push((format!("{parent}.{}", scope.name), scope, indices.clone()));
