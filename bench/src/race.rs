@@ -31,7 +31,7 @@ pub struct Track<'a> {
     pub tools: &'a Tools,
     pub row: &'a Row,
     pub mode: Mode,
-    /// The file that a mode with waveforms writes.
+    /// The file that a mode with waveforms writes, in a folder that the run may fill.
     pub wave: PathBuf,
 }
 
@@ -95,6 +95,7 @@ impl Track<'_> {
     fn lap(&self, runner: &Runner, cycles: u64) -> Result<Lap> {
         let mut command = self.command(&runner.program);
         command.args(&runner.arguments).args(&self.row.plusargs).arg(format!("+cycles={cycles}"));
+        command.arg(format!("+scratch={}", self.wave.with_file_name("scratch").display()));
         let run = measure(&mut command)?;
         let result = run.stdout.lines().rfind(|line| line.starts_with("RESULT "));
         let result = result.with_context(|| format!("{command:?} printed no RESULT line"))?.to_string();

@@ -15,6 +15,8 @@ const DESIGNS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/designs/requirements
 
 pub struct Tools {
     path: OsString,
+    /// Beside Verilator. Its FST writer needs LZ4's, which conda's compiler finds only in an activated shell.
+    headers: PathBuf,
     designs: PathBuf,
     pub verilator_version: String,
 }
@@ -23,23 +25,25 @@ impl Tools {
     pub fn find(cache: &Path, peers: Option<&Path>, designs: Option<&Path>) -> Result<Self> {
         let inherited = env::var_os("PATH").unwrap_or_default();
         let mut folders: Vec<_> = env::split_paths(&inherited).collect();
-        if let Some(peers) = peers {
-            folders.insert(0, std::path::absolute(peers)?.join("bin"));
-        } else if !folders.iter().any(|folder| folder.join("verilator").exists()) {
-            folders.insert(0, install_peers(&cache.join("peers"))?);
-        }
+        let prefix = match (peers, folders.iter().find(|folder| folder.join("verilator").exists())) {
+            (Some(peers), _) => std::path::absolute(peers)?,
+            (None, Some(folder)) => folder.join(".."),
+            (None, None) => install_peers(&cache.join("peers"))?,
+        };
+        folders.insert(0, prefix.join("bin"));
         let designs = match designs.map(PathBuf::from).or_else(|| env::var_os("DESIGNS").map(PathBuf::from)) {
             Some(designs) => std::path::absolute(designs)?,
             None => install_designs(&cache.join("designs"))?,
         };
-        let mut tools = Self { path: env::join_paths(folders)?, designs, verilator_version: String::new() };
+        let (path, headers) = (env::join_paths(folders)?, prefix.join("include"));
+        let mut tools = Self { path, headers, designs, verilator_version: String::new() };
         tools.verilator_version = measure(tools.command("verilator").arg("--version"))?.stdout.trim().into();
         Ok(tools)
     }
 
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
-        command.env("PATH", &self.path).env("DESIGNS", &self.designs);
+        command.env("PATH", &self.path).env("CPATH", &self.headers).env("DESIGNS", &self.designs);
         command
     }
 }
@@ -51,7 +55,7 @@ fn install_peers(prefix: &Path) -> Result<PathBuf> {
         create.args(["create", "-y", "-c", "conda-forge", "-p"]).arg(prefix).args(PEERS.lines());
         measure(&mut create).context("install micromamba, or name an installed Verilator with --peers")?;
     }
-    Ok(prefix.join("bin"))
+    Ok(prefix.into())
 }
 
 fn install_designs(folder: &Path) -> Result<PathBuf> {

@@ -1,0 +1,2 @@
+--top-module tb
+wide/tasks.sv
