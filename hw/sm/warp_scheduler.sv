@@ -111,7 +111,6 @@ module warp_scheduler
   pc_t pc_q[Warps];
   signature_t signature_q[Warps];
   logic [29:0] instructions_q[Warps];
-  warps_t older_q[Warps];  // the warps that came before this one
 
   fetched_t buffer_q[Warps];
   names_t needs_q[Warps];  // the names that the buffered instruction reads or writes
@@ -194,6 +193,15 @@ module warp_scheduler
   assign picked = candidates != '0;
 
   if (GreedyThenOldest) begin : g_greedy_then_oldest
+    warps_t older_q[Warps];  // the warps that came before this one
+
+    always_ff @(posedge clk_i) begin
+      if (put_valid_i) begin
+        for (int w = 0; w < Warps; w++) if (live_q[w]) older_q[w][put_warp_i] <= 1'b0;
+        older_q[put_warp_i] <= live_q;
+      end
+    end
+
     always_comb begin
       pick = last_q;
       if (!candidates[last_q]) begin
@@ -329,8 +337,6 @@ module warp_scheduler
       parked_q[put_warp_i] <= put_state_i.parked;
       ended_q[put_warp_i] <= put_state_i.ended;
       unfetched_q[put_warp_i] <= !put_state_i.ended;
-      for (int w = 0; w < Warps; w++) if (live_q[w]) older_q[w][put_warp_i] <= 1'b0;
-      older_q[put_warp_i] <= live_q;
     end
 
     if (take_valid_i) begin
