@@ -42,10 +42,11 @@ impl Unsupported {
 /// One source file after preprocessing. Items other than modules and packages belong to `$unit`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct File {
+    pub path: String,
     pub items: Vec<Item>,
     /// Found through a library folder (`-y`), so none of its modules is a candidate for the top.
     pub library: bool,
-    /// The names that it uses as modules, packages or types of ports, sorted.
+    /// The names that it uses as modules, packages or interfaces, sorted.
     pub references: Vec<String>,
 }
 

@@ -30,6 +30,11 @@ pub struct Parsed {
     pub overrides: Vec<(String, Expr)>,
     pub source_map: SourceMap,
     pub diagnostics: Vec<Diagnostic>,
+    /// The files that were included.
+    pub includes: Vec<PathBuf>,
+    /// The macros that are defined at the end, and the first one that was used while it was not.
+    pub macros: BTreeSet<String>,
+    pub undefined_macro: Option<String>,
 }
 
 impl Parsed {
@@ -63,11 +68,19 @@ pub fn parse(sources: &Sources) -> Parsed {
         }
         Err(error) => driver.fail(format!("cannot start the parser's threads: {error}")),
     }
-    Parsed { source_map: driver.preprocessor.map, ..driver.parsed }
+    let Preprocessor { map, files, macros, undefined_macro, .. } = driver.preprocessor;
+    Parsed {
+        includes: files.included.iter().map(|&file| map.files[file as usize].path.clone().into()).collect(),
+        macros: macros.into_keys().collect(),
+        undefined_macro,
+        source_map: map,
+        ..driver.parsed
+    }
 }
 
 /// A preprocessed file.
 struct Unit {
+    path: String,
     range: Range<usize>,
     /// May use the words that SystemVerilog reserved as names.
     may_be_verilog: bool,
@@ -127,8 +140,10 @@ impl Driver<'_> {
         }
         match preprocessor.run(file) {
             Ok(range) => {
-                let is_v = preprocessor.map.files[file as usize].path.ends_with(".v");
+                let path = preprocessor.map.files[file as usize].path.clone();
+                let is_v = path.ends_with(".v");
                 self.pending.push(Unit {
+                    path,
                     range,
                     may_be_verilog: is_v || preprocessor.asked_for_verilog,
                     library,
@@ -198,7 +213,7 @@ fn parse_unit(unit: &Unit, map: &SourceMap, settings: &[(usize, Settings)]) -> R
     for dialect in dialects {
         let tokens = lex(&map.output.text, unit.range.clone(), dialect)?;
         if let Some(pairs) = syntax::parse(Rule::file, &tokens) {
-            return Builder::new(&tokens, map, settings).file(pairs, unit.library);
+            return Builder::new(&tokens, map, settings).file(pairs, unit.path.clone(), unit.library);
         }
         failed.push(tokens);
     }

@@ -17,6 +17,7 @@ mod tree;
 
 pub use diagnostic::{Diagnostic, Severity};
 pub use driver::{Parsed, parse};
-pub use preprocess::source_files;
+pub use literal::unit_exponent;
+pub use preprocess::Listing;
 pub use source_map::{Location, SourceMap, Span};
 pub use sources::{Input, Sources};

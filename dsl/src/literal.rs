@@ -3,7 +3,7 @@
 use crate::ast::{ExprKind, Number};
 
 /// The power of ten of a second that a unit stands for.
-fn unit_exponent(unit: &str) -> Option<i8> {
+pub fn unit_exponent(unit: &str) -> Option<i8> {
     ["s", "ms", "us", "ns", "ps", "fs"].iter().position(|&known| known == unit).map(|index| -3 * index as i8)
 }
 

@@ -20,7 +20,7 @@ use crate::source_map::{Expansion, Origin, Traced, origin_at};
 use crate::{Diagnostic, SourceMap, Sources, Span, limits, literal};
 use conditional::Conditional;
 pub(crate) use files::Files;
-pub use files::source_files;
+pub use files::Listing;
 use macros::Macro;
 
 type Result<T> = std::result::Result<T, Box<Diagnostic>>;
@@ -128,7 +128,8 @@ pub(crate) struct Preprocessor<'a> {
     pub asked_for_verilog: bool,
     /// A limit on the whole compilation has been passed.
     pub exhausted: bool,
-    macros: FxHashMap<String, Rc<Macro>>,
+    pub undefined_macro: Option<String>,
+    pub macros: FxHashMap<String, Rc<Macro>>,
     stack: Vec<Frame>,
     conditionals: Vec<Conditional>,
     /// Between a pair of `` `" ``.
@@ -147,6 +148,7 @@ impl<'a> Preprocessor<'a> {
             settings: Vec::new(),
             asked_for_verilog: false,
             exhausted: false,
+            undefined_macro: None,
             macros: FxHashMap::default(),
             stack: Vec::new(),
             conditionals: Vec::new(),
@@ -300,6 +302,7 @@ impl<'a> Preprocessor<'a> {
             | "disable_portfaults" => {}
             "" => return Err(self.error(&site, "expected a macro's name after this backtick")),
             _ => {
+                self.undefined_macro.get_or_insert_with(|| name.clone());
                 let error = self.error(&site, format!("the macro `{name} is not defined"));
                 let error = error.help(format!("define it before this place, or with -D{name}=VALUE"));
                 let known = self.macros.keys().map(String::as_str);

@@ -83,10 +83,12 @@ impl Failure<'_> {
         if self.expects(";") && !self.expects("always") && !self.expects("while") && starts_line {
             return Diagnostic::error(previous, message).label(previous, "a `;` may be missing after this");
         }
-        let diagnostic = Diagnostic::error(span, message);
+        let diagnostic = Diagnostic::error(if kind.is_empty() { previous } else { span }, message);
         let is_word = kind.starts_with(|first: char| first.is_ascii_lowercase());
         if let Some((opener, closer)) = self.unclosed().filter(|_| self.is_closer(kind)) {
             diagnostic.label(opener, format!("this has no `{closer}` yet"))
+        } else if matches!(kind, "=" | "<=") && self.expects("#") && self.expects("ID") {
+            diagnostic.help("outside a process, an assignment needs `assign` before it")
         } else if is_word && self.wanted() == "a name" {
             diagnostic.help(format!("`{kind}` is a reserved word, so it cannot be a name"))
         } else {
@@ -129,7 +131,7 @@ impl Failure<'_> {
         let mut add = |token: &str| wanted.push(format!("`{token}`"));
         let ends = self.expected.iter().filter(|token| token.starts_with("end") || **token == "join");
         let start = if self.expects("always_ff") {
-            Some("a declaration or other item")
+            Some("a declaration, a process")
         } else if self.expects("forever") {
             Some("a statement")
         } else if self.expects("STR") {
@@ -139,12 +141,17 @@ impl Failure<'_> {
         };
         ends.for_each(|token| add(token));
         if start.is_none() {
-            [";", ",", ")", "]", "}", ":"].into_iter().filter(|token| self.expects(token)).for_each(add);
+            // In parentheses a colon could only start the rare `min:typical:max`.
+            let likely = |token: &&str| self.expects(token) && !(*token == ":" && self.expects(")"));
+            [";", ",", ")", "]", "}", ":"].into_iter().filter(likely).for_each(add);
         }
         wanted.dedup();
         if let Some(start) = start {
             wanted.insert(0, start.into());
-        } else if self.expects("ID") {
+            if self.expects("always_ff") && wanted.len() == 1 {
+                wanted = vec!["a module or a declaration".into()];
+            }
+        } else if self.expects("ID") && !self.expects(",") {
             let is_type = self.expects("logic") && !self.expects("signed");
             wanted = vec![if is_type { "a type" } else { "a name" }.into()];
         } else if wanted.is_empty() {

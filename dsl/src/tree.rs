@@ -51,10 +51,10 @@ impl<'a> Builder<'a> {
         }
     }
 
-    pub fn file(self, pairs: Pairs<Rule>, library: bool) -> Result<File, Box<Diagnostic>> {
+    pub fn file(self, pairs: Pairs<Rule>, path: String, library: bool) -> Result<File, Box<Diagnostic>> {
         let items = self.file_items(pairs);
         let references = self.references.take().into_iter().map(String::from).collect();
-        self.finish(File { items, library, references })
+        self.finish(File { path, items, library, references })
     }
 
     pub fn lone_expression(self, pairs: Pairs<Rule>) -> Result<Expr, Box<Diagnostic>> {
@@ -87,7 +87,10 @@ impl<'a> Builder<'a> {
 
     /// Notes a name that a library folder may have to supply.
     fn refer(&self, span: Span) {
-        self.references.borrow_mut().insert(self.map.text(span));
+        let name = self.map.text(span);
+        if !matches!(name, "$unit" | "std" | "*") {
+            self.references.borrow_mut().insert(name.trim_start_matches('\\'));
+        }
     }
 
     fn unsupported(&self, pair: &Pair, what: &str) -> Unsupported {

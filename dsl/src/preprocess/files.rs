@@ -1,10 +1,11 @@
 //! Finding and reading source files. Each is read once, however often it is included.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::{Preprocessor, Result, Site};
 use crate::{Input, SourceMap, Sources, limits};
@@ -17,7 +18,7 @@ pub(crate) struct Files<'a> {
     loaded: FxHashMap<PathBuf, u32>,
     /// The file that each name stands for, from each including file.
     includes: FxHashMap<(u32, String), u32>,
-    pub included: FxHashSet<u32>,
+    pub included: BTreeSet<u32>,
 }
 
 fn has_extension(path: &Path, extensions: [&str; 2]) -> bool {
@@ -44,9 +45,27 @@ fn files_below(folder: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-/// The source files that a path stands for: itself, or the `.sv` and `.v` files below it.
-pub fn source_files(path: &Path) -> io::Result<Vec<PathBuf>> {
-    Files::new(&Sources::default()).list(path)
+/// What a path stands for as an input.
+pub struct Listing {
+    /// The file itself, or the `.sv` and `.v` files below the folder.
+    pub sources: Vec<PathBuf>,
+    /// The folder, and those below it that hold `.svh` or `.vh` files.
+    pub header_dirs: Vec<PathBuf>,
+}
+
+impl Listing {
+    pub fn of(path: &Path) -> io::Result<Self> {
+        if !path.is_dir() {
+            return Ok(Self { sources: vec![path.into()], header_dirs: Vec::new() });
+        }
+        let mut sources = files_below(path)?;
+        let headers = sources.iter().filter(|file| has_extension(file, ["svh", "vh"]));
+        let dirs = [path].into_iter().chain(headers.filter_map(|header| header.parent()));
+        let mut header_dirs: Vec<_> = dirs.map(PathBuf::from).collect();
+        header_dirs.dedup();
+        sources.retain(|file| has_extension(file, ["sv", "v"]));
+        Ok(Self { sources, header_dirs })
+    }
 }
 
 impl<'a> Files<'a> {
@@ -56,7 +75,7 @@ impl<'a> Files<'a> {
             header_dirs: Vec::new(),
             loaded: FxHashMap::default(),
             includes: FxHashMap::default(),
-            included: FxHashSet::default(),
+            included: BTreeSet::new(),
         }
     }
 
@@ -64,18 +83,11 @@ impl<'a> Files<'a> {
         has_extension(Path::new(name), ["svh", "vh"])
     }
 
-    /// As [`source_files`], and lets the headers below a folder be included by name.
+    /// The source files of an input. The headers below a folder can then be included by name.
     pub fn list(&mut self, path: &Path) -> io::Result<Vec<PathBuf>> {
-        if !path.is_dir() {
-            return Ok(vec![path.into()]);
-        }
-        let mut files = files_below(path)?;
-        self.header_dirs.push(path.into());
-        let headers = files.iter().filter(|file| has_extension(file, ["svh", "vh"]));
-        self.header_dirs.extend(headers.filter_map(|header| header.parent()).map(PathBuf::from));
-        self.header_dirs.dedup();
-        files.retain(|file| has_extension(file, ["sv", "v"]));
-        Ok(files)
+        let listing = Listing::of(path)?;
+        self.header_dirs.extend(listing.header_dirs);
+        Ok(listing.sources)
     }
 
     pub fn load(&mut self, path: &Path, map: &mut SourceMap) -> io::Result<u32> {
@@ -122,7 +134,7 @@ impl<'a> Files<'a> {
             let candidates = [beside, Path::new("")].into_iter().chain(listed);
             let path = candidates
                 .map(|dir| dir.join(name))
-                .find(|path| path.is_file())
+                .find(|path| path.exists() && !path.is_dir())
                 .ok_or(io::ErrorKind::NotFound)?;
             self.load(&path, map)?
         };

@@ -7,7 +7,7 @@ use super::{Preprocessor, Result, Site, comment_length, plain_length};
 use crate::lexer::{escaped_name_length, name_length, string_length};
 use crate::source_map::{Origin, Traced};
 
-pub(super) struct Macro {
+pub(crate) struct Macro {
     /// Each formal's name and default; `None` for a macro without parentheses.
     formals: Option<Vec<(String, Option<Traced>)>>,
     body: Traced,

@@ -201,7 +201,9 @@ impl Builder<'_> {
     pub(super) fn ports(&self, pair: Option<Pair>, first: Option<Direction>) -> Vec<Port> {
         let mut ports: Vec<Port> = Vec::new();
         for mut port in pair.into_iter().flat_map(children).flat_map(|port| self.port_declaration(port)) {
-            if let TypeKind::Named { package: None, name } = &port.ty.kind {
+            if let (None, None, TypeKind::Named { package: None, name }) =
+                (first, port.direction, &port.ty.kind)
+            {
                 self.refer(name.span);
             }
             if port.direction.is_none() && !matches!(port.ty.kind, TypeKind::Interface { .. }) {
