@@ -49,6 +49,7 @@ pub(crate) fn construct_name(tokens: &str) -> String {
         ("class", _) | (_, "class") => "a class".into(),
         ("clocking", _) | (_, "clocking") => "a clocking block".into(),
         ("covergroup" | "program" | "checker" | "constraint", _) => format!("a {first}"),
+        ("ID", _) => "an instance without a name, as of a user-defined primitive,".into(),
         ("primitive", _) => "a user-defined primitive".into(),
         ("import" | "export", _) => format!("a DPI {first}"),
         ("assign", _) => "a procedural continuous `assign`".into(),

@@ -73,6 +73,11 @@ pub(crate) fn lex(text: &str, range: Range<usize>, dialect: Dialect) -> Result<T
                 at += attribute_length(rest).ok_or_else(|| error(2, "this attribute is never closed"))?;
                 continue;
             }
+            // A macro can paste a comment together.
+            [b'/', b'*' | b'/', ..] => {
+                at += comment_length(rest).ok_or_else(|| error(2, "this comment is never closed"))?;
+                continue;
+            }
             [first, ..] if first.is_ascii_punctuation() && !b"\\`".contains(first) => {
                 let length = operator_length(rest.as_bytes());
                 (&rest[..length], length)
@@ -105,6 +110,15 @@ pub(crate) fn name_length(text: &str) -> usize {
 
 pub(crate) fn escaped_name_length(text: &str) -> usize {
     run_length(text, |byte| !byte.is_ascii_whitespace())
+}
+
+/// The length of the comment at the start of the text: 0 if there is none, `None` if it never ends.
+pub(crate) fn comment_length(text: &str) -> Option<usize> {
+    match text.as_bytes() {
+        [b'/', b'/', ..] => Some(text.find('\n').unwrap_or(text.len())),
+        [b'/', b'*', ..] => text[2..].find("*/").map(|end| end + 4),
+        _ => Some(0),
+    }
 }
 
 /// The length of the string literal at the start of the text, if it is closed.

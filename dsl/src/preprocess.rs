@@ -15,7 +15,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::ast::Timescale;
-use crate::lexer::{escaped_name_length, name_length, string_length};
+use crate::lexer::{comment_length, escaped_name_length, name_length, string_length};
 use crate::source_map::{Expansion, Origin, Traced, origin_at};
 use crate::{Diagnostic, SourceMap, Sources, Span, limits, literal};
 use conditional::Conditional;
@@ -93,16 +93,7 @@ impl Frame {
         while rest[length..].starts_with("``") {
             length += 2 + name_length(&rest[length + 2..]);
         }
-        (length, rest[..length].replace("``", ""))
-    }
-}
-
-/// The length of the comment at the start of the text: 0 if there is none, `None` if it never ends.
-fn comment_length(text: &str) -> Option<usize> {
-    match text.as_bytes() {
-        [b'/', b'/', ..] => Some(text.find('\n').unwrap_or(text.len())),
-        [b'/', b'*', ..] => text[2..].find("*/").map(|end| end + 4),
-        _ => Some(0),
+        (length, rest[..length].trim_start_matches('\\').replace("``", ""))
     }
 }
 

@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::{Preprocessor, Result, Site, comment_length, plain_length};
-use crate::lexer::{escaped_name_length, name_length, string_length};
+use super::{Preprocessor, Result, Site, plain_length};
+use crate::lexer::{comment_length, escaped_name_length, name_length, string_length};
 use crate::source_map::{Origin, Traced};
 
 pub(crate) struct Macro {

@@ -38,6 +38,7 @@ fn pasting_and_quoting() {
     assert_eq!(expand("`define S(x) `\"x`\"", "`S(a == \"b\")"), r#""a == \"b\"""#);
     assert_eq!(expand("`define URL `\"http://x`\"", "`URL"), "\"http://x\"");
     assert_eq!(expand("`define A_1 5\n`define PICK(n) `A_``n", "`PICK(1)"), "5");
+    assert_eq!(expand("`define NOTE(x) /``* keep `\"x`\" *``/", "`NOTE(a) 1"), "1");
     assert_eq!(expand("`define W 8", "`W'hff"), "8'hff");
 }
 
