@@ -2,6 +2,7 @@
 //!
 //! Files are named from the top of the project, as in `hw/sm/sm.sv` or `testbenches/lib/tb_pkg.sv`.
 
+mod policies;
 mod presets;
 mod walk;
 
@@ -67,6 +68,7 @@ impl Rtl {
             let bytes = fs::read(&path).map_err(at(&path))?;
             rtl.set(name, String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned());
         }
+        rtl.register_policies();
         Ok(rtl)
     }
 

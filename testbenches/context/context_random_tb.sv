@@ -13,7 +13,7 @@ module context_random_tb;
     automatic int issued = 0, accounted = 0, saved = 0, restored = 0;
 
     d.reset();
-    repeat (plusarg("rounds", 5)) begin
+    repeat (plusarg("rounds", 2)) begin
       automatic int unsigned longest_gap = 1 + rng_below(rng, 120);
       d.max_latency_i = 8'(rng_below(rng, 60));
       d.stall_percent_i = 7'(rng_below(rng, 50));

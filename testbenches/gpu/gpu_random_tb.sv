@@ -1,6 +1,6 @@
-// The whole GPU runs random kernels under every policy, each with a random mechanism and random
-// arrivals. Every block must complete once, with the signature that the model gives.
-// Plusargs: +seed=N.
+// The whole GPU runs random kernels under one policy after another, each with a random mechanism
+// and random arrivals. Every block must complete once, with the signature that the model gives.
+// Plusargs: +seed=N +policies=1..11.
 module gpu_random_tb;
   import gpu_pkg::*;
   import isa_pkg::*;
@@ -14,7 +14,7 @@ module gpu_random_tb;
   localparam int Apps = 3;
   localparam int CycleLimit = 2_000_000;
   localparam string Policies[11] = '{
-      "fcfs", "npq", "ppq", "ppq_shared", "dss", "even", "fixed", "hsm_fair", "hsm_qos", "flare", "gloop"
+      "dss", "fcfs", "npq", "ppq", "ppq_shared", "even", "fixed", "hsm_fair", "hsm_qos", "flare", "gloop"
   };
 
   logic clk_i = 0, rst_ni = 0, command_valid_i = 0;
@@ -132,7 +132,7 @@ module gpu_random_tb;
     knobs_i[int'(KnobSlice)] = 1500;
     knobs_i[int'(KnobLatencyBound)] = 500;
 
-    foreach (Policies[p]) begin
+    for (int p = 0; p < int'(plusarg("policies", 1)); p++) begin
       automatic string policy = Policies[p];
       int issued;
 

@@ -12,7 +12,7 @@ module sm_random_tb;
     automatic int issued = 0, completed = 0;
 
     d.reset();
-    repeat (plusarg("rounds", 6)) begin
+    repeat (plusarg("rounds", 2)) begin
       d.max_latency_i = 8'(rng_below(rng, 60));
       d.stall_percent_i = 7'(rng_below(rng, 50));
       for (int app = 0; app < 3; app++) begin

@@ -1,0 +1,13 @@
+//! The tests of the GPU's RTL: a module for each block, on one harness.
+
+mod cache;
+mod cells;
+mod context;
+mod crossbar;
+mod dram;
+mod harness;
+mod memory;
+mod mshr;
+mod outside;
+mod sm;
+mod testbenches;
