@@ -13,10 +13,9 @@ module dram_policy_tb;
   logic req_valid = 1'b0, req_ready, rsp_valid;
   request_t req = '0;
   reply_t rsp;
-  row_command_t row_command;
   column_command_t column_command;
 
-  memory_controller #(
+  dram_rig #(
       .Entries(32),
       .Writes (Writes),
       .HitCap (HitCap),
@@ -31,18 +30,7 @@ module dram_policy_tb;
       .rsp_valid_o     (rsp_valid),
       .rsp_ready_i     (1'b1),
       .rsp_o           (rsp),
-      .row_command_o   (row_command),
       .column_command_o(column_command)
-  );
-
-  dram_checker #(
-      .T(T)
-  ) u_checker (
-      .clk_i           (clk),
-      .rst_ni          (rst_n),
-      .tick_i          (1'b1),
-      .row_command_i   (row_command),
-      .column_command_i(column_command)
   );
 
   // A request's tag is a letter, and `served` spells the order of service.

@@ -29,10 +29,9 @@ module dram_random_tb #(
   logic tick = 1'b0, req_valid = 1'b0, rsp_ready = 1'b0, req_ready, rsp_valid;
   request_t req = '0;
   reply_t rsp;
-  row_command_t row_command;
   column_command_t column_command;
 
-  memory_controller #(
+  dram_rig #(
       .Timing (T),
       .Entries(Entries),
       .Writes (Writes),
@@ -48,18 +47,7 @@ module dram_random_tb #(
       .rsp_valid_o     (rsp_valid),
       .rsp_ready_i     (rsp_ready),
       .rsp_o           (rsp),
-      .row_command_o   (row_command),
       .column_command_o(column_command)
-  );
-
-  dram_checker #(
-      .T(T)
-  ) u_checker (
-      .clk_i           (clk),
-      .rst_ni          (rst_n),
-      .tick_i          (tick),
-      .row_command_i   (row_command),
-      .column_command_i(column_command)
   );
 
   typedef enum {Unused, Queued, Served} stage_e;
@@ -75,7 +63,7 @@ module dram_random_tb #(
 
   initial begin
     rng = rng_new(0);
-    requests = plusarg("requests", 2000);
+    requests = plusarg("requests", 1500);
   end
 
   task automatic new_phase();

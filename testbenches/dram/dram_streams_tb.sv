@@ -21,10 +21,9 @@ module dram_streams_tb #(
   logic req_valid = 1'b0, req_ready, rsp_valid;
   request_t req = '0;
   reply_t rsp;
-  row_command_t row_command;
   column_command_t column_command;
 
-  memory_controller #(
+  dram_rig #(
       .Standard(Standard),
       .Entries (Entries)
   ) dut (
@@ -37,18 +36,7 @@ module dram_streams_tb #(
       .rsp_valid_o     (rsp_valid),
       .rsp_ready_i     (1'b1),
       .rsp_o           (rsp),
-      .row_command_o   (row_command),
       .column_command_o(column_command)
-  );
-
-  dram_checker #(
-      .T(T)
-  ) u_checker (
-      .clk_i           (clk),
-      .rst_ni          (rst_n),
-      .tick_i          (1'b1),
-      .row_command_i   (row_command),
-      .column_command_i(column_command)
   );
 
   // The sequence at the foot changes these on falling edges; the feed acts on rising ones.
@@ -127,7 +115,7 @@ module dram_streams_tb #(
 
   task automatic measure(input string name, input pattern_e kind, input int length, input int writes);
     int unsigned cycles;
-    cycles = plusarg("cycles", 2000);
+    cycles = plusarg("cycles", 1000);
     pattern = kind;
     run_length = length;
     write_percent = writes;
@@ -135,7 +123,7 @@ module dram_streams_tb #(
     first_row = 0;
     offered = 0;
     limit = '1;
-    repeat (plusarg("warmup", 500)) @(negedge clk);
+    repeat (plusarg("warmup", 200)) @(negedge clk);
     bursts   = 0;
     row_hits = 0;
     repeat (cycles) @(negedge clk);

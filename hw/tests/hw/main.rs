@@ -3,11 +3,13 @@
 mod cache;
 mod cells;
 mod context;
+mod counters;
 mod crossbar;
 mod dram;
 mod harness;
 mod memory;
 mod mshr;
 mod outside;
+mod partition;
 mod sm;
 mod testbenches;
