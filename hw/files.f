@@ -27,6 +27,7 @@ partition/mechanism_chooser.sv
 partition/table_walker.sv
 partition/partition_controller.sv
 partition/gpu_control.sv
+policies/policy_combined.sv
 policies/policy_dss.sv
 policies/policy_even.sv
 policies/policy_fcfs.sv

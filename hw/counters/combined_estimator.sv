@@ -61,6 +61,7 @@ module combined_estimator
   assign estimate_o = '{
           progress: fraction_t'(progress),
           progress_per_sm: fraction_t'(smaller(value_q[ProgressPerSm], One)),
+          need: fraction_t'(smaller(value_q[WarpShare], One)),
           memory_bound: value_q[DramShare] > value_q[WarpShare]
       };
 

@@ -60,6 +60,7 @@ package estimate_pkg;
   typedef struct packed {
     fraction_t progress;         // speed in the last epoch, over speed alone on the whole GPU
     fraction_t progress_per_sm;  // the slope of a line through the origin and that point
+    fraction_t need;             // the part of the SMs that this speed would take with no queues
     logic      memory_bound;
   } estimate_t;
 

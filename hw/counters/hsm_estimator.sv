@@ -79,6 +79,7 @@ module hsm_estimator
   assign estimate_o = '{
           progress: fraction_t'(smaller(value_q[Progress], One)),
           progress_per_sm: fraction_t'(smaller(value_q[ProgressPerSm], One)),
+          need: '0,  // HSM does not say
           memory_bound: memory_bound
       };
 

@@ -334,6 +334,12 @@ module partition_controller
       .patience_o      (patience)
   );
 
+  always_ff @(posedge clk_i) begin
+    if (!rst_ni) gpu.unyielding <= '0;
+    else if (kernel_done_o != '0) gpu.unyielding <= gpu.unyielding & ~kernel_done_o;
+    else if (order && overdue && order_resident > order_keep) gpu.unyielding[order_app] <= 1'b1;
+  end
+
   // An order that keeps every block takes back an earlier one.
   assign preempt_valid_o = sm_mask_t'(order && order_resident != '0) << walk_sm;
   assign preempt_o = order ? '{apps: only(order_app), keep: order_keep, mechanism: mechanism} : '0;

@@ -87,6 +87,7 @@ package partition_pkg;
     quotas_t           quotas;
     logic              own_mechanism;  // evict with `mechanism`, whatever the scenario says
     mechanism_choice_e mechanism;
+    knob_t             patience;        // if not 0, switch the blocks still there after so long
     logic              still_planning;  // stay in the planning step for another cycle
     cycle_t            wake_at;         // ask again at this cycle even if nothing happens, or 0
   } decision_t;

@@ -14,7 +14,7 @@ module policy_bank
     input  logic      asked_i,
     output decision_t decision_o
 );
-  localparam int NumPolicies = 11;
+  localparam int NumPolicies = 12;
 
   logic [NumPolicies-1:0] selected;
   decision_t decisions[NumPolicies];
@@ -23,17 +23,18 @@ module policy_bank
     assign selected[index] = name_i == policy_name_t'(`"name`"); \
     policy_``name u_``name (.gpu, .asked_i(asked_i && selected[index]), .decision_o(decisions[index]));
 
-  `POLICY(0, dss)
-  `POLICY(1, even)
-  `POLICY(2, fcfs)
-  `POLICY(3, fixed)
-  `POLICY(4, flare)
-  `POLICY(5, gloop)
-  `POLICY(6, hsm_fair)
-  `POLICY(7, hsm_qos)
-  `POLICY(8, npq)
-  `POLICY(9, ppq)
-  `POLICY(10, ppq_shared)
+  `POLICY(0, combined)
+  `POLICY(1, dss)
+  `POLICY(2, even)
+  `POLICY(3, fcfs)
+  `POLICY(4, fixed)
+  `POLICY(5, flare)
+  `POLICY(6, gloop)
+  `POLICY(7, hsm_fair)
+  `POLICY(8, hsm_qos)
+  `POLICY(9, npq)
+  `POLICY(10, ppq)
+  `POLICY(11, ppq_shared)
   `undef POLICY
 
   assign known_o = selected != '0;

@@ -33,6 +33,7 @@ interface policy_if (
   app_mask_t hungry;  // is waiting, and has more unfinished blocks than SMs
   app_mask_t running;  // has a block on some SM
   app_mask_t asleep;  // has blocks on SMs, and all of them wait for host I/O
+  app_mask_t unyielding;  // blocks of its kernel have outstayed a policy's patience
   app_order_t by_arrival;  // of their latest kernels
   app_order_t by_priority;  // highest first; equals by arrival
   sm_counts_t held;  // SMs on which it has a quota
@@ -50,7 +51,7 @@ interface policy_if (
 
   modport policy(
       input clk_i, rst_ni, planning, now, sm_id, sm, num_sms, capacity, knobs, apps, present,
-          active, waiting, hungry, running, asleep, by_arrival, by_priority, held, kernels,
-          ready_at, restore_cycles, epoch_ended, epoch_settled, hsm, combined
+          active, waiting, hungry, running, asleep, unyielding, by_arrival, by_priority, held,
+          kernels, ready_at, restore_cycles, epoch_ended, epoch_settled, hsm, combined
   );
 endinterface

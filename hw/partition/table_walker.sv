@@ -53,7 +53,7 @@ module table_walker
     Planning,
     SpareSms,
     AllSms,
-    OverdueSms  // those that `auto` chose to drain, and that are still reserved
+    OverdueSms  // those that were given time to leave, and are still reserved
   } state_e;
 
   state_e state_q;
@@ -62,7 +62,8 @@ module table_walker
   app_settings_t apps_seen_q[MaxApps];
   app_mask_t orders_q;
   logic [SmBits-1:0] next_sm, order_sm_q;
-  cycle_t wake_at_q, overdue_at_q;
+  cycle_t wake_at_q, overdue_at_q, patience;
+  knob_t patience_q;  // the policy's
   logic again_q, kernel_ended_q, epoch_pending_q;
   logic apps_changed, changed, alarm, overdue, visiting;
 
@@ -94,6 +95,7 @@ module table_walker
   assign visiting = rows_left_q != '0 && !order_o;
   assign asked_o = planning_o || visiting && !overdue_o;
   assign sm_o = order_o ? order_sm_q : next_sm;
+  assign patience = overdue_o ? '0 : patience_i != '0 ? patience_i : cycle_t'(patience_q);
   assign write_o = visiting && !overdue_o && decision_i.quotas != quotas_i;
 
   always_ff @(posedge clk_i) begin
@@ -125,10 +127,10 @@ module table_walker
       end else if (order_o) begin
         orders_q[order_app_o] <= 1'b0;
         order_at_o <= order_at_o + 1'b1;
-        if (patience_i != '0) begin
+        if (patience != '0) begin
           draining_q[order_sm_q] <= 1'b1;
-          if ((draining_q & reserved_i) == '0 || order_at_o + patience_i < overdue_at_q)
-            overdue_at_q <= order_at_o + patience_i;
+          if ((draining_q & reserved_i) == '0 || order_at_o + patience < overdue_at_q)
+            overdue_at_q <= order_at_o + patience;
         end
       end else if (visiting) begin
         rows_left_q[next_sm] <= 1'b0;
@@ -138,6 +140,7 @@ module table_walker
         else wake_at_q <= decision_i.wake_at;
         if (write_o) begin
           again_q <= 1'b1;
+          patience_q <= decision_i.patience;
           choice_o <= decision_i.own_mechanism ? decision_i.mechanism : mechanism_i;
           if (!reserved_i[next_sm]) draining_q[next_sm] <= 1'b0;
           for (int a = 0; a < MaxApps; a++)

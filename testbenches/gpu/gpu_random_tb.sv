@@ -1,6 +1,6 @@
 // The whole GPU runs random kernels under one policy after another, each with a random mechanism
 // and random arrivals. Every block must complete once, with the signature that the model gives.
-// Plusargs: +seed=N +policies=1..11.
+// Plusargs: +seed=N +policies=1..12.
 module gpu_random_tb;
   import gpu_pkg::*;
   import isa_pkg::*;
@@ -13,8 +13,9 @@ module gpu_random_tb;
 
   localparam int Apps = 3;
   localparam int CycleLimit = 2_000_000;
-  localparam string Policies[11] = '{
-      "dss", "fcfs", "npq", "ppq", "ppq_shared", "even", "fixed", "hsm_fair", "hsm_qos", "flare", "gloop"
+  localparam string Policies[12] = '{
+      "dss", "fcfs", "npq", "ppq", "ppq_shared", "even", "fixed", "hsm_fair", "hsm_qos", "flare", "gloop",
+      "combined"
   };
 
   logic clk_i = 0, rst_ni = 0, command_valid_i = 0;

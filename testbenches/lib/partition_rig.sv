@@ -56,7 +56,7 @@ module partition_rig
       .SharedBytes(1024),
       .ActiveKernels(ActiveKernels),
       .DramLinesPerKilocycle(1000 * NumSms),
-      .SwitchOverhead(SaveCycles)
+      .SwitchOverhead(2 * SaveCycles)
   ) dut (
       .clk_i,
       .rst_ni,

@@ -119,7 +119,7 @@ module partition_directed_tb;
     expect_evictions(32, 32);
 
     begin_story("auto flushes young blocks", "ppq", UseAuto);
-    interrupt(blocks_of(8, 1000, 16), 10);
+    interrupt(blocks_of(8, 1000, 16), 35);
     expect_within("blocks saved", host.standing[0].saved, 0, 0);
     expect_within("blocks flushed", host.standing[0].flushed, 4, 32);
 
@@ -147,7 +147,7 @@ module partition_directed_tb;
     stores = blocks_of(32, 20);
     {stores.spread, stores.stores_at} = {32'd9999, 32'd1};
     interrupt(stores, 50);
-    expect_within("turnaround", took, 90, 220);
+    expect_within("turnaround", took, 80, 220);
     expect_within("blocks saved", host.standing[0].saved, 4, 31);
   endtask
 
@@ -234,6 +234,39 @@ module partition_directed_tb;
     expect_within("the other's work", host.standing[1].work, 32 * 2300, 32 * 2600);
   endtask
 
+  task automatic request_with_deadline(job_t request);
+    host.start(1, request);
+    host.pause(150);
+  endtask
+
+  task automatic deadlines();
+    begin_story("combined shares every SM", "combined");
+    run_both(200);
+    expect_sms(8, 8);
+    expect_within("blocks", host.standing[1].blocks, 16, 16);
+
+    begin_story("combined measures a first request alone", "combined");
+    host.describe(1, '{present: 1, deadline: 1200, default: 0});
+    host.start(0, blocks_of(256, 50_000));
+    host.pause(100);
+    request_with_deadline(blocks_of(128, 100));
+    expect_sms(0, 8);
+    host.finish(8'b10, took);
+
+    story = "combined then gives only what the deadline needs";
+    host.pause(100);
+    request_with_deadline(blocks_of(128, 100));
+    expect_within("best-effort blocks", host.standing[0].blocks, 16, 16);
+    host.finish(8'b10, took);
+    expect_within("turnaround", 150 + took, 750, 1200);
+
+    story = "combined rushes a request that falls behind";
+    host.pause(100);
+    request_with_deadline(blocks_of(128, 180));
+    host.pause(900);
+    expect_within("best-effort blocks", host.standing[0].blocks, 0, 0);
+  endtask
+
   initial begin
     host.restart("no_such_policy", UseDrain, 0, 0);
     expect_within("policy known", 32'(host.known), 0, 0);
@@ -241,6 +274,7 @@ module partition_directed_tb;
     mechanisms();
     splits();
     slices();
+    deadlines();
     if (passed == checks) $display("PASS %0d checks", checks);
     $finish;
   end

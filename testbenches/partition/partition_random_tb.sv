@@ -10,9 +10,10 @@ module partition_random_tb #(
   import partition_rig_pkg::*;
   import tb_pkg::*;
 
-  localparam int NumPolicies = 11;
+  localparam int NumPolicies = 12;
   localparam policy_name_t Policies[NumPolicies] = '{
-      "fcfs", "npq", "ppq", "ppq_shared", "dss", "even", "fixed", "hsm_fair", "hsm_qos", "flare", "gloop"
+      "fcfs", "npq", "ppq", "ppq_shared", "dss", "even", "fixed", "hsm_fair", "hsm_qos", "flare", "gloop",
+      "combined"
   };
 
   partition_host #(
