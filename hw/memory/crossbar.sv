@@ -2,8 +2,9 @@
 //
 // Each input holds one message, and each output takes the waiting inputs in turn, so messages
 // between two ports stay in order and a blocked one holds up its input. A message comes out two
-// cycles after it went in, at the earliest. One that carries a line keeps each of its two ports busy
-// for that port's LineTime; any other takes one cycle.
+// cycles after it went in, at the earliest. One that carries a line costs each of its two ports that
+// port's LineTime; any other costs one cycle. An output may run OutBurst lines ahead of its rate,
+// which stands for its buffer: without one, inputs would often wait at a port that is mostly idle.
 module crossbar
   import gpu_pkg::*, memory_pkg::*;
 #(
@@ -12,7 +13,8 @@ module crossbar
     parameter bit Replies = 1'b0,  // route by SM; requests are routed by address
     parameter int Contexts = 1,  // save areas for each application
     parameter int InLineTime = CycleParts,
-    parameter int OutLineTime = CycleParts
+    parameter int OutLineTime = CycleParts,
+    parameter int OutBurst = 4
 ) (
     input logic clk_i,
     input logic rst_ni,
@@ -31,13 +33,14 @@ module crossbar
   typedef logic [Outputs-1:0] out_mask_t;
   typedef logic [index_bits(Outputs)-1:0] out_t;
 
-  // A port's debt is the time for which it is still sending. It is busy while it owes a whole
-  // cycle, and carries the fraction over.
+  // A port's debt is the time for which it is still sending. It pays whole cycles, and carries the
+  // fraction over.
   localparam int LongestTime = InLineTime > OutLineTime ? InLineTime : OutLineTime;
-  typedef logic [$clog2(LongestTime+CycleParts+1)-1:0] debt_t;
+  typedef logic [$clog2((OutBurst+1)*LongestTime+CycleParts+1)-1:0] debt_t;
   localparam debt_t Cycle = debt_t'(CycleParts);
   localparam debt_t InLineDebt = InLineTime > CycleParts ? debt_t'(InLineTime - CycleParts) : '0;
   localparam debt_t OutLineDebt = OutLineTime > CycleParts ? debt_t'(OutLineTime - CycleParts) : '0;
+  localparam debt_t OutLimit = Cycle + debt_t'(OutBurst) * OutLineDebt;
 
   in_mask_t held_q, in_busy_q;
   mem_msg_t msg_q[Inputs];
@@ -45,7 +48,7 @@ module crossbar
   out_t route_q[Inputs];
   debt_t in_debt_q[Inputs];
 
-  out_mask_t wanted_q, out_busy_q;
+  out_mask_t wanted_q, out_owing_q, out_busy_q;
   in_mask_t waiting_q[Outputs];
   in_mask_t unserved_q[Outputs];  // the inputs after the one served last
   debt_t out_debt_q[Outputs];
@@ -81,6 +84,7 @@ module crossbar
       held_q <= '0;
       in_busy_q <= '0;
       wanted_q <= '0;
+      out_owing_q <= '0;
       out_busy_q <= '0;
       out_valid_o <= '0;
       for (int i = 0; i < Inputs; i++) in_debt_q[i] <= '0;
@@ -100,24 +104,25 @@ module crossbar
         end
       end
       for (int o = 0; o < Outputs; o++) begin
-        if (out_busy_q[o]) begin
-          out_debt_q[o] <= out_debt_q[o] - Cycle;
-          out_busy_q[o] <= out_debt_q[o] - Cycle >= Cycle;
+        if (out_owing_q[o]) begin
+          out_debt_q[o]  <= out_debt_q[o] - Cycle;
+          out_owing_q[o] <= out_debt_q[o] - Cycle >= Cycle;
+          out_busy_q[o]  <= out_debt_q[o] - Cycle >= OutLimit;
         end
       end
 
       for (int i = 0; i < Inputs; i++) begin
         if (granted[i]) begin
           automatic out_t o = route_q[i];
+          automatic debt_t debt = out_debt_q[o] + (has_line(msg_q[i]) ? OutLineDebt : '0);
           out_o[o] <= msg_q[i];
           if (is_context(msg_q[i])) out_data_o[o] <= data_q[i];
           waiting_q[o][i] <= 1'b0;
           wanted_q[o] <= waiting_q[o] != in_mask_t'(1) << i;
           unserved_q[o] <= {Inputs{1'b1}} << i << 1;
-          if (has_line(msg_q[i])) begin
-            out_debt_q[o] <= out_debt_q[o] + OutLineDebt;
-            out_busy_q[o] <= out_debt_q[o] + OutLineDebt >= Cycle;
-          end
+          out_debt_q[o] <= debt;
+          out_owing_q[o] <= debt >= Cycle;
+          out_busy_q[o] <= debt >= OutLimit;
         end
       end
 

@@ -47,7 +47,7 @@ package preset_pkg;
   localparam int L1Queue          = by_preset(     4,     16,     16,     16);  // to the crossbar
   localparam int L1Latency        = by_preset(     8,     82,     28,     20);
   localparam int SmPortBytes      = by_preset(    64,     64,     64,     64);  // a cycle, each way
-  localparam int NocGbps          = by_preset(   128,    450,   1050,   2800);  // GB/s, each way
+  localparam int NocGbps          = by_preset(   128,    360,   1050,   2800);  // GB/s, each way
   localparam int NumChannels      = by_preset(     2,      5,     12,     32);  // each has an L2 slice
   localparam int L2Sets           = by_preset(    64,    128,    128,     96);  // in one slice
   localparam int L2Ways           = by_preset(     8,     16,     16,     16);

@@ -99,7 +99,7 @@ module memory_preset_tb;
     repeat (4 * (L2Latency + DramLatency)) @(negedge clk);
     replies = 0;
     repeat (cycles) @(negedge clk);
-    report(name, int'(64'(replies) * LineBytes * CoreMhz / cycles / 1000), gbps * least_percent / 100, gbps * 101 / 100);
+    report(name, int'(64'(replies) * LineBytes * CoreMhz / cycles / 1000), gbps * least_percent / 100, gbps * 102 / 100);
     left = 0;
     settle();
   endtask
@@ -141,7 +141,7 @@ module memory_preset_tb;
     start(MemLoadUncached, 1, 0, Stripe, '1);
     bandwidth("sm_port_gbps", SmPortBytes * CoreMhz / 1000, 90, 500);
     start(MemLoadUncached, NumSms, 0, Stripe, '1);
-    bandwidth("noc_gbps", NocGbps, 70, 500);
+    bandwidth("noc_gbps", NocGbps, 85, 500);
     start(MemLoad, NumSms, L2Lines, 1 << 30, '1);
     bandwidth("dram_gbps", DramGbps, 90, RefreshPeriod);
     $display("PASS memory_preset");

@@ -10,6 +10,9 @@ use crate::memory::{CONTEXT_READ, CONTEXT_WRITE, LOAD, MESSAGE};
 /// `memory_pkg::CycleParts`.
 const CYCLE: u64 = 256;
 
+/// The lines by which an output may run ahead of its rate.
+const BURST: u64 = 2;
+
 /// The number of inputs and of outputs, and the time that each kind takes for a line.
 type Size = ([usize; 2], [u64; 2]);
 
@@ -39,14 +42,13 @@ struct Port {
 }
 
 impl Port {
-    fn takes(&self, now: u64) -> bool {
-        self.held.is_none() && self.sent_by < (now + 1) * CYCLE
+    fn takes(&self, now: u64, lead: u64) -> bool {
+        self.held.is_none() && self.sent_by < (now + 1) * CYCLE + lead
     }
 
     fn take(&mut self, message: Message, now: u64, line_time: u64) {
-        self.sent_by = now * CYCLE
-            + self.sent_by % CYCLE
-            + if message.kind == CONTEXT_WRITE { CYCLE } else { line_time };
+        let start = self.sent_by.max(now * CYCLE + self.sent_by % CYCLE);
+        self.sent_by = start + if message.kind == CONTEXT_WRITE { CYCLE } else { line_time };
         self.held = Some(message);
     }
 }
@@ -74,18 +76,18 @@ fn run(dut: &mut Dut, (ports, [in_time, out_time]): Size, cycles: &[Cycle]) -> T
             output.held.take_if(|_| ready[o]);
             let mut in_turn = (0..ports[0]).map(|i| (output.turn + i) % ports[0]);
             let winner = in_turn.find(|&i| inputs[i].held.is_some_and(|message| message.output == o));
-            if let Some(i) = winner.filter(|_| output.takes(now)) {
+            if let Some(i) = winner.filter(|_| output.takes(now, BURST * (out_time - CYCLE))) {
                 output.take(inputs[i].held.take().unwrap(), now, out_time);
                 output.turn = i + 1;
             }
         }
         for (i, input) in inputs.iter_mut().enumerate() {
-            prop_assert_eq!(bit(dut, "in_ready_o", i), input.takes(now), "input {} in cycle {}", i, now);
+            prop_assert_eq!(bit(dut, "in_ready_o", i), input.takes(now, 0), "input {} in cycle {}", i, now);
             let Some((kind, output)) = offers[i] else { continue };
             let word = pack([kind, 0, output as u64, i as u64, now], MESSAGE);
             dut.set(&format!("in_i[{i}]"), word);
             dut.set(&format!("in_data_i[{i}]"), !word);
-            if input.takes(now) {
+            if input.takes(now, 0) {
                 input.take(Message { kind, output, word }, now, in_time);
             }
         }
@@ -98,6 +100,7 @@ fn matches_the_model(rtl: &Rtl, size: Size) -> Verdict {
     let ([inputs, outputs], [in_time, out_time]) = size;
     let parameters = [
         ("Replies", 1),
+        ("OutBurst", BURST as i64),
         ("Inputs", inputs as i64),
         ("Outputs", outputs as i64),
         ("InLineTime", in_time as i64),
