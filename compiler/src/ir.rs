@@ -5,6 +5,7 @@
 
 mod design;
 mod expr;
+mod rewrite;
 mod schedule;
 mod stmt;
 mod system;
@@ -14,6 +15,7 @@ mod walk;
 
 pub use design::*;
 pub use expr::*;
+pub use rewrite::Memo;
 pub use schedule::*;
 pub use stmt::*;
 pub use system::*;

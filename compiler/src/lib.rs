@@ -4,11 +4,16 @@
 //! sorts it into levels. `eval` is the one evaluator of the IR. Results depend on neither hash order nor the
 //! number of threads.
 
+pub mod analysis;
 mod bits;
 pub mod eval;
 pub mod ir;
+mod lower;
+pub mod netlist;
+mod opt;
 mod refusal;
 
 pub use bits::Bits;
+pub use netlist::{Netlist, NetlistOptions, Observe};
 pub use refusal::Refusal;
 pub use warptick_dsl::{Diagnostic, SourceMap, Sources, Span};

@@ -153,12 +153,23 @@ pub enum Direction {
 /// How a waveform shows some bits.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Shape {
-    Vector { left: i64, right: i64, signed: bool },
-    Enum { name: String, members: Vec<(String, Bits)> },
+    Vector {
+        left: i64,
+        right: i64,
+        signed: bool,
+    },
+    Enum {
+        name: String,
+        members: Vec<(String, Bits)>,
+    },
     /// A struct or a union.
     Record(Vec<Member>),
     /// An array inside a vector. The element at `right` holds the lowest bits.
-    Array { left: i64, right: i64, element: Arc<Shape> },
+    Array {
+        left: i64,
+        right: i64,
+        element: Arc<Shape>,
+    },
     Real,
     Event,
     /// The handle of a string, queue or other value that the run-time library holds.
@@ -221,7 +232,9 @@ pub enum Kind {
     /// At each of these events: an `always @(...)` with no other timing control.
     Clocked(Vec<Trigger>),
     /// An `initial`, or any other `always` inside a `Loop`. Those that are `always` start first.
-    Thread { always: bool },
+    Thread {
+        always: bool,
+    },
     /// At the end of every time step: `$strobe` and `$monitor`. It may write only variables that no
     /// combinational logic or event reads. A run may be skipped if it would change and print nothing.
     Postponed,

@@ -70,20 +70,50 @@ pub struct SystemCall {
 
 #[derive(Clone, Debug)]
 pub enum Stmt {
-    Assign { place: Place, value: ExprId, timing: Timing, span: Span },
+    Assign {
+        place: Place,
+        value: ExprId,
+        timing: Timing,
+        span: Span,
+    },
     /// `condition` is one bit wide.
-    If { condition: ExprId, then: Block, otherwise: Block },
+    If {
+        condition: ExprId,
+        then: Block,
+        otherwise: Block,
+    },
     /// `value` is at most 64 bits wide, and no number is in two arms.
-    Switch { value: ExprId, arms: Vec<(Vec<u64>, Block)>, default: Block },
+    Switch {
+        value: ExprId,
+        arms: Vec<(Vec<u64>, Block)>,
+        default: Block,
+    },
     /// Runs `count` times, with `var` at `first`, `first + step` and so on, wrapped to its width (at most 64).
     /// The body does not write `var`, a `Storage::Local` that means nothing after the loop.
-    For { var: VarId, first: i64, step: i64, count: u64, body: Block },
+    For {
+        var: VarId,
+        first: i64,
+        step: i64,
+        count: u64,
+        body: Block,
+    },
     /// Runs once for each bit that is set in `mask` on entry, with its index in `var`, which is as in `For`.
     /// Only the optimiser makes these.
-    Scan { var: VarId, mask: ExprId, descending: bool, body: Block },
+    Scan {
+        var: VarId,
+        mask: ExprId,
+        descending: bool,
+        body: Block,
+    },
     /// Repeats until a `Break` leaves it.
-    Loop { body: Block, span: Span },
-    Labelled { label: Label, body: Block },
+    Loop {
+        body: Block,
+        span: Span,
+    },
+    Labelled {
+        label: Label,
+        body: Block,
+    },
     /// Goes on after the enclosing block with this label, which is in the same function and fork branch.
     Break(Label),
     /// Starts a new life of a local variable or array, at 0. It precedes every use of a user's automatic
@@ -93,10 +123,21 @@ pub enum Stmt {
 
     // The statements below are lowered to those above before a netlist is built.
     /// Copies `args` to the function's inputs, runs it, and copies its outputs to `outs`, whole variables.
-    Call { path: Path, function: FunctionId, args: Vec<ExprId>, outs: Vec<VarId>, span: Span },
+    Call {
+        path: Path,
+        function: FunctionId,
+        args: Vec<ExprId>,
+        outs: Vec<VarId>,
+        span: Span,
+    },
     /// An immediate assertion, or a `unique` or `priority` check. In combinational logic it judges settled
     /// values only, and if `after_first_edge`, only once the design has seen a clock edge.
-    Check { holds: ExprId, pass: Block, fail: Block, after_first_edge: bool },
+    Check {
+        holds: ExprId,
+        pass: Block,
+        fail: Block,
+        after_first_edge: bool,
+    },
     /// Leaves the process (or fork branch) for good, or a clocked one until its next edge. Follows `$finish`.
     Exit,
     /// Suspends for this many ticks (64 bits).
@@ -104,14 +145,23 @@ pub enum Stmt {
     /// Suspends until one of the events.
     Wait(Vec<Trigger>),
     /// Runs `setup` and goes on if `condition` holds; otherwise tries again when something they read changes.
-    WaitUntil { setup: Block, condition: ExprId },
+    WaitUntil {
+        setup: Block,
+        condition: ExprId,
+    },
     /// Branches share the locals that are alive at the fork.
-    Fork { branches: Vec<Block>, join: Join },
+    Fork {
+        branches: Vec<Block>,
+        join: Join,
+    },
     WaitFork,
     DisableFork,
     /// A block that a `Disable` in another process or fork branch names. `name` is a static variable that
     /// serves only as its identity.
-    Named { name: VarId, body: Block },
+    Named {
+        name: VarId,
+        body: Block,
+    },
     Disable(VarId),
 }
 

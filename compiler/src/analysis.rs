@@ -1,0 +1,11 @@
+//! Facts about blocks of the IR that lowering, the optimiser and code generation share.
+
+mod bounds;
+mod cost;
+mod footprint;
+mod regions;
+
+pub use bounds::Bounds;
+pub use cost::{expr_cost, own_cost, size, typical_cost};
+pub use footprint::{Footprint, bits_of_place, for_each_read};
+pub use regions::{Ranges, RegionIndex, Regions};

@@ -1,0 +1,277 @@
+//! The machine-code engine.
+//!
+//! Each group of cells and each routine becomes one function, shared by all the instances of its unit, and
+//! the functions are compiled in parallel. A cell runs only if its flag is up, and a store that changes a
+//! variable raises the flags of its readers.
+
+mod builder;
+mod dispatch;
+mod exprs;
+mod groups;
+mod memory;
+mod native;
+mod stmts;
+mod wakeups;
+mod wide;
+
+use cranelift_codegen::control::ControlPlane;
+use cranelift_codegen::ir::{UserExternalName, UserFuncName};
+use cranelift_codegen::isa::OwnedTargetIsa;
+use cranelift_codegen::settings::{self, Configurable};
+use cranelift_frontend::FunctionBuilderContext;
+use cranelift_jit::{JITBuilder, JITModule};
+use cranelift_module::{FuncId, Linkage, Module, ModuleReloc, default_libcall_names};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use warptick_compiler::ir::{Storage, Var, VarId};
+use warptick_compiler::netlist::Role;
+
+pub(crate) use wakeups::Wakeups;
+
+use crate::host::Host;
+use crate::program::Compiled;
+use crate::state::State;
+use crate::threads::Routine;
+use builder::Builder;
+use native::{Callback, Code};
+use wakeups::Mark;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Phase {
+    /// Logic, then detectors.
+    Settle,
+    Clock,
+    /// Postponed cells, then samples.
+    Close,
+    Sample,
+}
+
+/// Where in a time step the loop of a free-running clock gave up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Spun {
+    Closed,
+    Settled,
+    Clocked,
+}
+
+/// What one function does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Job {
+    Phase(Phase),
+    Group {
+        unit: usize,
+        group: usize,
+    },
+    Routine {
+        unit: usize,
+        cell: usize,
+    },
+    /// The loop of the clock that this cell of the top drives.
+    Spin {
+        cell: usize,
+    },
+}
+
+const PHASES: [Phase; 4] = [Phase::Settle, Phase::Clock, Phase::Close, Phase::Sample];
+
+/// What the builders of all functions share.
+struct Plan<'a> {
+    compiled: &'a Compiled,
+    wakeups: &'a Wakeups,
+    isa: OwnedTargetIsa,
+    /// The first functions are those of the `PHASES`.
+    functions: FxHashMap<Job, usize>,
+}
+
+pub(crate) struct Jit {
+    code: Code,
+    wakeups: Wakeups,
+    /// By unit and cell: the function of a routine, and that of its clock loop.
+    routines: Vec<Vec<[usize; 2]>>,
+    closes: bool,
+    /// The flags that each input of the top raises.
+    inputs: FxHashMap<VarId, Vec<Mark>>,
+    pub code_bytes: Vec<usize>,
+}
+
+/// Locals of one word live in registers.
+pub(crate) fn is_in_state(var: &Var) -> bool {
+    var.storage != Storage::Local || var.len.is_some() || var.width > 64
+}
+
+fn host_isa() -> OwnedTargetIsa {
+    let mut flags = settings::builder();
+    let verify = if cfg!(test) { "true" } else { "false" };
+    let chosen = [
+        ("opt_level", "speed"),
+        ("enable_verifier", verify),
+        ("is_pic", "false"),
+        ("unwind_info", "false"),
+        ("enable_probestack", "true"),
+        ("probestack_strategy", "inline"),
+    ];
+    chosen.into_iter().for_each(|(name, value)| flags.set(name, value).expect("a setting of this Cranelift"));
+    let isa = cranelift_native::builder().expect("Cranelift supports this machine");
+    isa.finish(settings::Flags::new(flags)).expect("the settings suit this machine")
+}
+
+fn jobs(compiled: &Compiled) -> Vec<Job> {
+    let mut jobs = Vec::from(PHASES.map(Job::Phase));
+    for (unit, contents) in compiled.netlist.units.iter().enumerate() {
+        jobs.extend((0..contents.groups.len()).map(|group| Job::Group { unit, group }));
+        for (cell, routine) in contents.routines() {
+            jobs.push(Job::Routine { unit, cell });
+            jobs.extend(
+                matches!(routine.role, Role::Thread { clock: Some(_), .. }).then_some(Job::Spin { cell }),
+            );
+        }
+    }
+    jobs
+}
+
+impl Job {
+    fn unit(self) -> usize {
+        match self {
+            Job::Group { unit, .. } | Job::Routine { unit, .. } => unit,
+            Job::Phase(_) | Job::Spin { .. } => 0,
+        }
+    }
+
+    /// For `perf`.
+    fn name(self, compiled: &Compiled) -> String {
+        let unit = &compiled.netlist.units[self.unit()];
+        let what = match self {
+            Job::Phase(phase) => format!("{phase:?}").to_lowercase(),
+            Job::Group { group, .. } => {
+                format!("cells_{}_to_{}", unit.groups[group].start, unit.groups[group].end - 1)
+            }
+            Job::Routine { cell, .. } => format!("cell_{cell}"),
+            Job::Spin { cell } => format!("clock_loop_{cell}"),
+        };
+        format!("unit_{}_{}_{what}", self.unit(), unit.name)
+    }
+}
+
+struct Function {
+    bytes: Vec<u8>,
+    relocations: Vec<ModuleReloc>,
+    callbacks: Vec<Box<Callback>>,
+}
+
+impl Plan<'_> {
+    fn compile(
+        &self,
+        job: Job,
+        context: &mut cranelift_codegen::Context,
+        scratch: &mut FunctionBuilderContext,
+    ) -> Function {
+        context.clear();
+        let id = FuncId::from_u32(self.functions[&job] as u32);
+        context.func.name = UserFuncName::User(UserExternalName::new(0, id.as_u32()));
+        let mut builder = Builder::new(self, job.unit(), &mut context.func, scratch);
+        let result = match job {
+            Job::Phase(phase) => builder.phase(phase),
+            Job::Spin { cell } => Some(builder.spin(cell)),
+            Job::Group { group, .. } => builder.group_function(group),
+            Job::Routine { cell, .. } => builder.routine(cell),
+        };
+        let callbacks = builder.finish(result);
+        context.compile(&*self.isa, &mut ControlPlane::default()).expect("the generated code is valid");
+        let code = context.compiled_code().expect("just compiled");
+        let relocations =
+            code.buffer.relocs().iter().map(|at| ModuleReloc::from_mach_reloc(at, &context.func, id));
+        Function { bytes: code.code_buffer().to_vec(), relocations: relocations.collect(), callbacks }
+    }
+}
+
+impl Jit {
+    pub fn new(compiled: &Compiled, wakeups: Wakeups) -> Jit {
+        let (netlist, jobs) = (&compiled.netlist, jobs(compiled));
+        let functions = jobs.iter().copied().zip(0..).collect();
+        let plan = Plan { compiled, wakeups: &wakeups, isa: host_isa(), functions };
+        let scratch = || (cranelift_codegen::Context::new(), FunctionBuilderContext::new());
+        let built =
+            jobs.iter().enumerate().par_bridge().map_init(scratch, |(context, scratch), (at, &job)| {
+                (at, plan.compile(job, context, scratch))
+            });
+        let mut built: Vec<_> = built.collect();
+        built.sort_by_key(|function| function.0);
+
+        let mut module = JITModule::new(JITBuilder::with_isa(plan.isa.clone(), default_libcall_names()));
+        let signature = builder::signature(&*plan.isa);
+        let declare = |job: &Job| {
+            module.declare_function(&job.name(compiled), Linkage::Local, &signature).expect("a new name")
+        };
+        let ids: Vec<_> = jobs.iter().map(declare).collect();
+        let (mut code_bytes, mut callbacks) = (vec![0; netlist.units.len()], Vec::new());
+        for (at, mut function) in built {
+            module
+                .define_function_bytes(ids[at], 32, &function.bytes, &function.relocations)
+                .expect("there is memory for code");
+            code_bytes[jobs[at].unit()] += function.bytes.len();
+            callbacks.append(&mut function.callbacks);
+        }
+        let function = |job| plan.functions.get(&job).copied().unwrap_or(usize::MAX);
+        let routines = netlist.units.iter().enumerate().map(|(unit, contents)| {
+            (0..contents.cells.len())
+                .map(|cell| [Job::Routine { unit, cell }, Job::Spin { cell }].map(function))
+                .collect()
+        });
+        let inputs = netlist.units[0].driven.iter().filter(|var| !netlist.imports.contains_key(var));
+        Jit {
+            code: Code::new(module, &ids, callbacks, compiled.layout.size),
+            routines: routines.collect(),
+            closes: !netlist.schedule.postponed.is_empty() || !netlist.schedule.sample.is_empty(),
+            inputs: inputs
+                .map(|var| (var, wakeups.marks(compiled, 0, None, var, 0..u64::MAX >> 1)))
+                .collect(),
+            code_bytes,
+            wakeups,
+        }
+    }
+
+    /// Raises every flag of a new state, and tells each instance whom its outputs wake.
+    pub fn prepare(&self, compiled: &Compiled, state: &mut State) {
+        for (unit, layout) in compiled.netlist.units.iter().zip(&compiled.layout.units) {
+            for instance in 0..unit.roots.len() {
+                for (group, cells) in unit.groups.iter().enumerate() {
+                    state.write_word(layout.base(instance) + layout.flags(group), 4, (1 << cells.len()) - 1);
+                }
+            }
+        }
+        self.wakeups.link_outputs(compiled, state);
+    }
+
+    #[inline]
+    pub fn run(&self, compiled: &Compiled, routine: Routine, state: &mut State, host: &mut Host) {
+        let base = compiled.layout.units[routine.unit as usize].base(routine.instance as usize);
+        self.code.call(self.routines[routine.unit as usize][routine.cell as usize][0], state, base, host, 0);
+    }
+
+    #[inline]
+    pub fn phase(&self, phase: Phase, state: &mut State, host: &mut Host) -> bool {
+        (phase != Phase::Close || self.closes) && self.code.call(phase as usize, state, 0, host, 0) != 0
+    }
+
+    /// Toggles a clock now, and then at each half period before `end`.
+    #[inline]
+    pub fn spin(&self, clock: Routine, end: u64, state: &mut State, host: &mut Host) -> Spun {
+        [Spun::Closed, Spun::Settled, Spun::Clocked]
+            [self.code.call(self.routines[0][clock.cell as usize][1], state, 0, host, end) as usize]
+    }
+
+    pub fn wake(&self, input: VarId, state: &mut State) {
+        for mark in &self.inputs[&input] {
+            state.write_word(mark.flags, 4, state.read_word(mark.flags, 4) | u64::from(mark.cells));
+        }
+    }
+
+    /// How often a cell has run, in all instances. Only a build for profiling counts.
+    pub fn runs(&self, compiled: &Compiled, state: &State, unit: usize, cell: usize) -> u64 {
+        let Some(counter) = self.wakeups.counter(compiled, unit, cell) else { return 0 };
+        let instances = 0..compiled.netlist.units[unit].roots.len();
+        instances
+            .map(|instance| state.read_word(compiled.layout.units[unit].base(instance) + counter, 8))
+            .sum()
+    }
+}

@@ -1,0 +1,242 @@
+//! Machine code for the phases of a time step, which call the groups that have a flag up, and for the loop of
+//! a free-running clock, which goes through whole time steps without the scheduler.
+
+use std::collections::BTreeMap;
+use std::mem::offset_of;
+use std::ops::Range;
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::I32;
+use cranelift_codegen::ir::{InstBuilder, Value};
+use cranelift_frontend::Variable;
+use warptick_compiler::analysis::size;
+use warptick_compiler::ir::VarId;
+use warptick_compiler::netlist::{Cell, Role, Step};
+
+use super::builder::{Builder, PLAIN};
+use super::native::Callback;
+use super::{Job, Phase, Spun};
+use crate::host::Control;
+use crate::program::MAX_SETTLING_PASSES;
+
+/// A group of detectors up to this size is built into its caller.
+const INLINE_SIZE: u32 = 100;
+/// The loop of a clock leaves a time step with more rounds than this to the scheduler.
+const MAX_ROUNDS: u64 = 64;
+
+impl Builder<'_> {
+    pub fn phase(&mut self, phase: Phase) -> Option<Value> {
+        let compiled = self.plan.compiled;
+        let schedule = &compiled.netlist.schedule;
+        match phase {
+            Phase::Settle => {
+                self.steps(&schedule.logic, None);
+                return Some(self.detect());
+            }
+            Phase::Clock => {
+                let (rose, counter) =
+                    (self.any_of(&compiled.rising), self.control(offset_of!(Control, cycles)));
+                let cycles = self.load(counter, 8, PLAIN);
+                let cycles = self.b.ins().iadd(cycles, rose);
+                self.store(counter, 8, cycles);
+                self.steps(&schedule.clocked, None);
+                for &flag in &compiled.fired {
+                    let (address, zero) = (self.address(self.base, flag), self.number(0));
+                    self.store(address, 1, zero);
+                }
+            }
+            Phase::Close => {
+                [&schedule.postponed, &schedule.sample].into_iter().for_each(|steps| self.steps(steps, None))
+            }
+            Phase::Sample => self.steps(&schedule.sample, None),
+        }
+        None
+    }
+
+    /// Runs the detectors, and gives whether a clock event is waiting.
+    fn detect(&mut self) -> Value {
+        self.steps(&self.plan.compiled.netlist.schedule.detectors, None);
+        self.any_of(&self.plan.compiled.fired)
+    }
+
+    fn any_of(&mut self, bytes: &[usize]) -> Value {
+        let loaded = bytes.iter().map(|&offset| {
+            let address = self.address(self.base, offset);
+            self.load(address, 1, PLAIN)
+        });
+        let loaded: Vec<_> = loaded.collect();
+        self.or_all(loaded)
+    }
+
+    /// Sets `ran` if any group runs.
+    fn steps(&mut self, steps: &[Step], ran: Option<Variable>) {
+        for step in steps {
+            match step {
+                Step::Run { unit, groups } => {
+                    // Neighbouring instances on the same clocks share one loop.
+                    let contents = &self.plan.compiled.netlist.units[*unit];
+                    let clocked = contents.cells[contents.groups[groups.start].start].is_clocked();
+                    let mut first = 0;
+                    for alike in contents.fired.chunk_by(|a, b| !clocked || a == b) {
+                        self.instances(*unit, first..first + alike.len(), groups.clone(), ran);
+                        first += alike.len();
+                    }
+                }
+                Step::Settle(steps, span) => {
+                    let (zero, most) = (self.number(0), self.number(MAX_SETTLING_PASSES.into()));
+                    let (ran, left) = (self.variable(zero), self.variable(most));
+                    self.repeat(|builder| {
+                        let before = builder.b.use_var(left);
+                        let after = builder.b.ins().iadd_imm_s(before, -1);
+                        builder.b.def_var(left, after);
+                        builder.b.def_var(ran, zero);
+                        builder.steps(steps, Some(ran));
+                        let ran = builder.b.use_var(ran);
+                        builder.or_zero(ran, after)
+                    });
+                    let unsettled = self.b.use_var(ran);
+                    self.when(unsettled, |builder| {
+                        builder.cold();
+                        builder.call_back(Callback::NeverSettles(*span), &[], 0);
+                    });
+                }
+            }
+        }
+    }
+
+    /// The cells of a clocked group whose events have fired.
+    fn enabled(&mut self, cells: &[Cell], fired: &[VarId]) -> Option<Value> {
+        let mut masks = BTreeMap::<_, u32>::new();
+        for (bit, cell) in cells.iter().enumerate() {
+            let Role::Clocked(events) = &cell.role else { return None };
+            let flags = events
+                .iter()
+                .filter_map(|&event| self.plan.compiled.layout.units[0].offset(fired[event as usize]));
+            flags.for_each(|flag| *masks.entry(flag).or_default() |= 1 << bit);
+        }
+        let each = masks.into_iter().map(|(flag, mask)| {
+            let up = self.any_of(&[flag]);
+            self.b.ins().imul_imm_u(up, i64::from(mask))
+        });
+        let each: Vec<_> = each.collect();
+        Some(self.or_all(each))
+    }
+
+    fn instances(
+        &mut self,
+        unit: usize,
+        instances: Range<usize>,
+        groups: Range<usize>,
+        ran: Option<Variable>,
+    ) {
+        let (contents, layout) =
+            (&self.plan.compiled.netlist.units[unit], &self.plan.compiled.layout.units[unit]);
+        let cells = |group: usize| &contents.cells[contents.groups[group].clone()];
+        let enabled: Vec<_> = groups
+            .clone()
+            .map(|group| self.enabled(cells(group), &contents.fired[instances.start]))
+            .collect();
+        let one = |builder: &mut Self, base: Value| {
+            for (group, enabled) in groups.clone().zip(enabled) {
+                let up = builder.flags_at(base, layout.flags(group));
+                let mask = enabled.map(|enabled| builder.b.ins().ireduce(I32, enabled));
+                let due = mask.map_or(up, |mask| builder.b.ins().band(up, mask));
+                builder.when(due, |builder| {
+                    let small = || {
+                        cells(group).iter().map(|cell| size(&contents.code, &cell.body)).sum::<u32>()
+                            <= INLINE_SIZE
+                    };
+                    if cells(group)[0].role == Role::Detector && small() {
+                        builder.group(group, None, false);
+                    } else {
+                        let argument = enabled.unwrap_or_else(|| builder.number(0));
+                        builder.call(Job::Group { unit, group }, base, argument);
+                    }
+                    let yes = builder.number(1);
+                    ran.into_iter().for_each(|ran| builder.b.def_var(ran, yes));
+                });
+            }
+        };
+        let [first, end] = [instances.start, instances.end]
+            .map(|at| self.b.ins().iadd_imm_u(self.base, layout.base(at) as i64));
+        if instances.len() == 1 {
+            return one(self, first);
+        }
+        let cursor = self.variable(first);
+        self.repeat(|builder| {
+            let base = builder.b.use_var(cursor);
+            one(builder, base);
+            let next = builder.b.ins().iadd_imm_u(base, layout.stride as i64);
+            builder.b.def_var(cursor, next);
+            builder.b.ins().icmp(IntCC::NotEqual, next, end)
+        });
+    }
+
+    fn return_if_needed(&mut self, at: Spun) {
+        let attention = self.load(self.control(offset_of!(Control, attention)), 8, PLAIN);
+        self.return_if(attention, at as u64);
+    }
+
+    /// Toggles the clock of a thread now, and at each half period before the time in the argument.
+    pub fn spin(&mut self, cell: usize) -> Value {
+        let netlist = &self.plan.compiled.netlist;
+        let Role::Thread { clock: Some(clock), .. } = self.unit.cells[cell].role else {
+            unreachable!("only clocks spin")
+        };
+        let closing = |cell: &&Cell| matches!(cell.role, Role::Postponed | Role::Sample);
+        let stirs_logic = |unit: &warptick_compiler::netlist::Unit| {
+            let logic = || unit.cells.iter().filter(|cell| cell.is_logic());
+            unit.cells
+                .iter()
+                .filter(closing)
+                .any(|closer| logic().any(|cell| cell.footprint.reads.overlaps(&closer.footprint.writes)))
+        };
+        let is_data =
+            self.unit.cells.iter().any(|cell| cell.is_logic() && cell.footprint.reads.has(clock.var))
+                || netlist.imports.contains_key(&clock.var)
+                || netlist.units.iter().any(stirs_logic);
+        let time = self.control(offset_of!(Control, time));
+        let head = self.b.create_block();
+        self.jump(head);
+        self.b.switch_to_block(head);
+
+        self.cell = Some(cell);
+        self.invert(clock.var);
+        self.raise_flags();
+        self.cell = None;
+        let fired =
+            if is_data { self.phase(Phase::Settle).expect("settling has a result") } else { self.detect() };
+        self.return_if_needed(Spun::Settled);
+        self.when(fired, |builder| {
+            let most = builder.number(MAX_ROUNDS);
+            let rounds = builder.variable(most);
+            builder.repeat(|builder| {
+                builder.phase(Phase::Clock);
+                builder.return_if_needed(Spun::Clocked);
+                let fired = builder.phase(Phase::Settle).expect("settling has a result");
+                builder.return_if_needed(Spun::Settled);
+                builder.when(fired, |builder| {
+                    let before = builder.b.use_var(rounds);
+                    let left = builder.b.ins().iadd_imm_s(before, -1);
+                    builder.b.def_var(rounds, left);
+                    let none = builder.is_below(left, 1);
+                    builder.return_if(none, Spun::Settled as u64);
+                });
+                fired
+            });
+        });
+        if netlist.units.iter().any(|unit| unit.cells.iter().any(|cell| closing(&cell))) {
+            self.phase(Phase::Close);
+            self.return_if_needed(Spun::Closed);
+        }
+        let (now, done) = (self.load(time, 8, PLAIN), self.b.create_block());
+        let next = self.b.ins().iadd_imm_u(now, clock.half_period as i64);
+        let goes_on = self.b.ins().icmp(IntCC::UnsignedLessThan, next, self.argument);
+        self.branch(goes_on, false, done);
+        self.store(time, 8, next);
+        self.jump(head);
+        self.b.seal_block(head);
+        self.enter(done);
+        self.number(Spun::Closed as u64)
+    }
+}

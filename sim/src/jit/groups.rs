@@ -1,0 +1,324 @@
+//! Machine code for activity: testing the flags of a group's cells, and raising flags for what they change.
+
+use std::collections::BTreeMap;
+
+use cranelift_codegen::ir::types::I32;
+use cranelift_codegen::ir::{InstBuilder, Value};
+use cranelift_frontend::Variable;
+use warptick_compiler::eval::low_mask;
+use warptick_compiler::ir::{ExprId, Polled, VarId, walk};
+use warptick_compiler::netlist::Role;
+
+use super::builder::{Address, Builder, PLAIN};
+
+pub(super) fn knob(name: &str, default: usize) -> usize {
+    std::env::var(format!("K_{name}")).map_or(default, |value| value.parse().unwrap())
+}
+
+/// How many flags are tested together before each is tested alone.
+const RUN: usize = 8;
+/// How many different parts of one word are told apart for their readers.
+const MAX_FIELDS: usize = 6;
+/// Changes wait to be merged with the next ones until they wake this many sets of cells.
+const MAX_WAITING: usize = 6;
+/// From this many words of flags on, raising them is skipped by a branch when nothing has changed.
+const BRANCH_FROM: usize = 4;
+
+/// The group whose cells are being built.
+#[derive(Clone, Copy)]
+pub(super) struct Running {
+    group: usize,
+    /// The flags of the cells that are still to run in this pass.
+    due: Variable,
+    /// For clocked cells, those whose events have fired.
+    enabled: Option<Value>,
+}
+
+/// A word that a store may change.
+#[derive(Clone, Copy)]
+pub(super) struct Written {
+    pub var: VarId,
+    /// Its lowest bit among the variable's, if that is known.
+    pub first_bit: Option<u64>,
+    /// The bits of it that are written.
+    pub reach: u64,
+}
+
+/// Changes whose flags have not been raised yet. Each value is not 0 if something did change.
+#[derive(Default)]
+pub(super) struct Changes {
+    /// By word of flags, word of armed cells and mask.
+    flags: BTreeMap<(usize, Option<usize>, u32), Value>,
+    /// By output of the unit.
+    outputs: BTreeMap<VarId, Value>,
+}
+
+impl Builder<'_> {
+    pub fn routine(&mut self, cell: usize) -> Option<Value> {
+        self.cell_body(cell, true);
+        None
+    }
+
+    fn cell_body(&mut self, cell: usize, loads_may_move: bool) {
+        let body = &self.unit.cells[cell].body;
+        self.cell = Some(cell);
+        self.written = loads_may_move.then(Default::default);
+        if let Some(written) = &mut self.written {
+            walk(body, &mut |stmt| written.extend(stmt.targets().into_iter().copied()));
+        }
+        self.block(body);
+        (self.cell, self.written) = (None, None);
+    }
+
+    pub fn group_function(&mut self, group: usize) -> Option<Value> {
+        let zero = self.b.ins().iconst(I32, 0);
+        self.gatherers = (0..knob("GATHER", 2)).map(|_| self.variable(zero)).collect();
+        let enabled = self.unit.cells[self.unit.groups[group].start]
+            .is_clocked()
+            .then(|| self.b.ins().ireduce(I32, self.argument));
+        self.group(group, enabled, true);
+        self.gatherers.clear();
+        for (flags, gathered) in std::mem::take(&mut self.gathered) {
+            let cells = self.b.use_var(gathered);
+            self.raise(flags, cells);
+        }
+        None
+    }
+
+    pub fn flags_at(&mut self, base: Value, offset: usize) -> Value {
+        let address = self.address(base, offset);
+        self.b.ins().load(I32, PLAIN, address.0, address.1)
+    }
+
+    fn set_flags(&mut self, offset: usize, cells: Value) {
+        let address = self.address(self.base, offset);
+        self.b.ins().store(PLAIN, cells, address.0, address.1);
+    }
+
+    /// Runs the cells of a group whose flags are up. Inside a loop, loads must stay where they are.
+    pub fn group(&mut self, group: usize, enabled: Option<Value>, loads_may_move: bool) {
+        let (cells, flags) =
+            (self.unit.groups[group].clone(), self.plan.compiled.layout.units[self.number].flags(group));
+        let up = self.flags_at(self.base, flags);
+        let due = enabled.map_or(up, |enabled| self.b.ins().band(up, enabled));
+        let left = self.b.ins().bxor(up, due);
+        self.set_flags(flags, left);
+        let due = self.variable(due);
+        self.running = Some(Running { group, due, enabled });
+        let when_any = |builder: &mut Self, mask: u64, body: &mut dyn FnMut(&mut Self)| {
+            let flags = builder.b.use_var(due);
+            let any = builder.b.ins().band_imm_u(flags, mask as i64);
+            builder.when(any, body);
+        };
+        for first in (0..cells.len()).step_by(RUN) {
+            let run = first..cells.len().min(first + RUN);
+            let mut each = |builder: &mut Self| {
+                for bit in run.clone() {
+                    when_any(builder, 1 << bit, &mut |builder| {
+                        builder.cell_in_group(cells.start + bit, loads_may_move)
+                    });
+                }
+            };
+            if cells.len() > RUN && run.len() > 2 {
+                when_any(self, low_mask(run.len() as u32) << first, &mut each)
+            } else {
+                each(self)
+            }
+        }
+        self.running = None;
+    }
+
+    /// The current cell's group and flag.
+    fn own_flag(&self) -> Option<(usize, u32)> {
+        let group = self.running?.group;
+        Some((group, 1 << (self.cell? - self.unit.groups[group].start)))
+    }
+
+    fn cell_in_group(&mut self, cell: usize, loads_may_move: bool) {
+        self.cell = Some(cell);
+        if let Some(counter) = self.plan.wakeups.counter(self.plan.compiled, self.number, cell) {
+            let address = self.address(self.base, counter);
+            let runs = self.load(address, 8, PLAIN);
+            let runs = self.b.ins().iadd_imm_u(runs, 1);
+            self.store(address, 8, runs);
+        }
+        for class in [Polled::Restless, Polled::Payload] {
+            if self.unit.cells[cell].polled.iter().any(|polled| polled.1 == class) {
+                self.update_armed(class, |builder, armed, own| builder.b.ins().band_not(armed, own));
+            }
+        }
+        self.cell_body(cell, loads_may_move);
+    }
+
+    fn update_armed(&mut self, class: Polled, update: impl FnOnce(&mut Self, Value, Value) -> Value) {
+        let (group, own) = self.own_flag().expect("only the cells of groups poll");
+        let offset = self.plan.compiled.layout.units[self.number].armed(group, class);
+        let (armed, own) = (self.flags_at(self.base, offset), self.b.ins().iconst(I32, i64::from(own)));
+        let armed = update(self, armed, own);
+        self.set_flags(offset, armed);
+    }
+
+    pub fn arm(&mut self, class: Polled, condition: ExprId) {
+        let condition = self.condition(condition);
+        self.update_armed(class, |builder, armed, own| {
+            let own = builder.or_zero(condition, own);
+            builder.b.ins().bor(armed, own)
+        });
+    }
+
+    /// After an effect, a cell of an event or a time step must run at the next one too.
+    pub fn run_again(&mut self) {
+        if let Some(((group, own), cell)) = self.own_flag().zip(self.cell)
+            && matches!(self.unit.cells[cell].role, Role::Clocked(_) | Role::Postponed | Role::Sample)
+        {
+            let own = self.b.ins().iconst(I32, i64::from(own));
+            self.raise(self.plan.compiled.layout.units[self.number].flags(group), own);
+        }
+    }
+
+    /// Notes whom a store wakes. `difference` gives the bits that it changes, and is called only if needed.
+    pub fn note_change(&mut self, written: Written, difference: impl FnOnce(&mut Self) -> Value) {
+        let Written { var, first_bit, reach } = written;
+        if self.code.is_local(var) {
+            return;
+        }
+        let bits = match first_bit {
+            Some(first) => {
+                first + u64::from(reach.trailing_zeros())..first + 64 - u64::from(reach.leading_zeros())
+            }
+            None => self
+                .cell
+                .and_then(|cell| self.unit.cells[cell].footprint.writes.get(var))
+                .map_or(0..0, |ranges| ranges.hull()),
+        };
+        let (compiled, wakeups) = (self.plan.compiled, self.plan.wakeups);
+        // For each cell, the bits of this word that it cares about.
+        let mut cares = BTreeMap::<_, u64>::new();
+        for mark in wakeups.marks(compiled, self.number, self.cell, var, bits) {
+            let below = |bit: u64, first: u64| {
+                1u64.unbounded_shl(bit.saturating_sub(first).min(64) as u32).wrapping_sub(1)
+            };
+            let field = first_bit
+                .map_or(reach, |first| below(mark.bits.end, first) & !below(mark.bits.start, first) & reach);
+            *cares.entry((mark.flags, mark.armed, mark.cells)).or_default() |= field;
+        }
+        let is_output = !wakeups.links(compiled, self.number, var).is_empty();
+        if cares.is_empty() && !is_output {
+            return;
+        }
+        let difference = difference(self);
+        let mut fields: Vec<_> = cares.values().copied().collect();
+        fields.sort_unstable();
+        fields.dedup();
+        let mut wakes = BTreeMap::<_, u32>::new();
+        for ((flags, armed, cell), field) in cares {
+            *wakes
+                .entry((if fields.len() > MAX_FIELDS { reach } else { field }, flags, armed))
+                .or_default() |= cell;
+        }
+        for ((field, flags, armed), cells) in wakes {
+            let changed =
+                if field == reach { difference } else { self.b.ins().band_imm_u(difference, field as i64) };
+            self.changes
+                .flags
+                .entry((flags, armed, cells))
+                .and_modify(|any| *any = self.b.ins().bor(*any, changed))
+                .or_insert(changed);
+        }
+        if is_output {
+            self.changes
+                .outputs
+                .entry(var)
+                .and_modify(|any| *any = self.b.ins().bor(*any, difference))
+                .or_insert(difference);
+        }
+    }
+
+    /// Between statements: values that wait take registers.
+    pub fn limit_waiting_changes(&mut self) {
+        if self.changes.flags.len() + self.changes.outputs.len() >= MAX_WAITING {
+            self.raise_flags();
+        }
+    }
+
+    pub fn raise_flags(&mut self) {
+        let Changes { flags, outputs } = std::mem::take(&mut self.changes);
+        let mut words = BTreeMap::<_, Vec<_>>::new();
+        flags.iter().for_each(|(&(word, armed, cells), &changed)| {
+            words.entry(word).or_default().push((armed, cells, changed))
+        });
+        let mut causes: Vec<_> = flags.values().copied().collect();
+        causes.sort();
+        causes.dedup();
+        let branches = words.len() >= BRANCH_FROM && causes.len() <= 2;
+        let certain = branches && causes.len() == 1;
+        let raise_all = |builder: &mut Self| {
+            words.into_iter().for_each(|(word, wakes)| builder.raise_word(word, wakes, certain))
+        };
+        if branches {
+            let any = self.or_all(causes);
+            self.when(any, raise_all);
+        } else {
+            raise_all(self);
+        }
+        for (var, changed) in outputs {
+            self.when(changed, |builder| {
+                for entry in builder.plan.wakeups.links(builder.plan.compiled, builder.number, var) {
+                    let distance = builder.load(Address(builder.base, entry as i32), 8, PLAIN);
+                    let (word, cells) = (
+                        builder.b.ins().iadd(builder.base, distance),
+                        builder.flags_at(builder.base, entry + 8),
+                    );
+                    let up = builder.flags_at(word, 0);
+                    let up = builder.b.ins().bor(up, cells);
+                    builder.b.ins().store(PLAIN, up, word, 0);
+                }
+            });
+        }
+    }
+
+    /// Cells later in the running group are reached in this pass. For the others the flag goes to the state.
+    fn raise_word(&mut self, word: usize, wakes: Vec<(Option<usize>, u32, Value)>, certain: bool) {
+        let layout = &self.plan.compiled.layout.units[self.number];
+        let own = self.own_flag().filter(|&(group, _)| layout.flags(group) == word).zip(self.running);
+        let later = own.map_or(0, |((_, flag), _)| !(flag | (flag - 1)));
+        let enabled = own.and_then(|(_, running)| running.enabled);
+        let woken = |builder: &mut Self, among: u32| {
+            let each = wakes.iter().filter(|wake| wake.1 & among != 0).map(|&(armed, cells, changed)| {
+                let mut cells = builder.b.ins().iconst(I32, i64::from(cells & among));
+                if let Some(armed) = armed {
+                    let armed = builder.flags_at(builder.base, armed);
+                    cells = builder.b.ins().band(cells, armed);
+                }
+                if certain { cells } else { builder.or_zero(changed, cells) }
+            });
+            let each: Vec<_> = each.collect();
+            (!each.is_empty()).then(|| builder.or_all(each))
+        };
+        if let Some((cells, (_, Running { due, .. }))) = woken(self, later).zip(own) {
+            let (cells, before) =
+                (enabled.map_or(cells, |enabled| self.b.ins().band(cells, enabled)), self.b.use_var(due));
+            let after = self.b.ins().bor(before, cells);
+            self.b.def_var(due, after);
+        }
+        if let Some(cells) = woken(self, if enabled.is_some() { u32::MAX } else { !later }) {
+            self.raise(word, cells);
+        }
+    }
+
+    fn raise(&mut self, word: usize, cells: Value) {
+        if !self.gathered.contains_key(&word) {
+            self.gathered.extend(self.gatherers.pop().map(|gatherer| (word, gatherer)));
+        }
+        let gatherer = self.gathered.get(&word).copied();
+        let before = match gatherer {
+            Some(gatherer) => self.b.use_var(gatherer),
+            None => self.flags_at(self.base, word),
+        };
+        let after = self.b.ins().bor(before, cells);
+        match gatherer {
+            Some(gatherer) => self.b.def_var(gatherer, after),
+            None => self.set_flags(word, after),
+        }
+    }
+}

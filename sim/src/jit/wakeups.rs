@@ -1,0 +1,162 @@
+//! Whose flags a change must raise: those of the cells that read the bits, and of those that would undo it.
+//!
+//! A unit's code does not know which instance it runs for, so each instance has a table that says, for each
+//! output, which flags of the top to raise.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use warptick_compiler::Netlist;
+use warptick_compiler::analysis::RegionIndex;
+use warptick_compiler::ir::VarId;
+use warptick_compiler::netlist::Unit;
+
+use crate::program::Compiled;
+use crate::state::State;
+
+/// An entry of an output's table: a 64-bit distance from the instance to a word of flags, and a mask.
+pub(super) const LINK_BYTES: usize = 16;
+const ALL_BITS: Range<u64> = 0..u64::MAX >> 1;
+
+/// Some cells of one group.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Mark {
+    /// Where their flags are, from the start of the writer's instance.
+    pub flags: usize,
+    pub cells: u32,
+    /// If only armed cells are woken, where that word is.
+    pub armed: Option<usize>,
+    /// The bits that they care about.
+    pub bits: Range<u64>,
+}
+
+pub(crate) struct Wakeups {
+    units: Vec<UnitWakeups>,
+    profile: bool,
+}
+
+struct UnitWakeups {
+    readers: RegionIndex<usize>,
+    writers: RegionIndex<usize>,
+    group_of: Vec<usize>,
+    /// Each output's entries in the table.
+    links: BTreeMap<VarId, Range<usize>>,
+    link_count: usize,
+}
+
+impl UnitWakeups {
+    fn new(unit: &Unit) -> UnitWakeups {
+        let group_of: Vec<_> = unit
+            .groups
+            .iter()
+            .enumerate()
+            .flat_map(|(group, cells)| cells.clone().map(move |_| group))
+            .collect();
+        let cells = || unit.cells[..group_of.len()].iter().enumerate();
+        let writers = cells().filter(|(_, cell)| cell.is_logic() || cell.is_clocked());
+        UnitWakeups {
+            readers: RegionIndex::new(cells().map(|(number, cell)| (number, &cell.footprint.reads))),
+            writers: RegionIndex::new(writers.map(|(number, cell)| (number, &cell.footprint.writes))),
+            group_of,
+            links: BTreeMap::new(),
+            link_count: 0,
+        }
+    }
+
+    /// For each group that reads a variable, the mask of the readers.
+    fn reading_groups(&self, unit: &Unit, var: VarId) -> BTreeMap<usize, u32> {
+        let mut groups = BTreeMap::new();
+        for (cell, _) in self.readers.touching(var, ALL_BITS) {
+            *groups.entry(self.group_of[cell]).or_default() |=
+                1 << (cell - unit.groups[self.group_of[cell]].start);
+        }
+        groups
+    }
+}
+
+impl Wakeups {
+    pub fn new(netlist: &Netlist, profile: bool) -> Wakeups {
+        let mut units: Vec<_> = netlist.units.iter().map(UnitWakeups::new).collect();
+        for (&name, home) in &netlist.imports {
+            let count = units[0].reading_groups(&netlist.units[0], name).len();
+            let entries = units[home.unit].links.entry(home.var).or_default();
+            entries.end = entries.end.max(count);
+        }
+        for unit in &mut units {
+            for entries in unit.links.values_mut() {
+                *entries = unit.link_count..unit.link_count + entries.end;
+                unit.link_count = entries.end;
+            }
+        }
+        Wakeups { units, profile }
+    }
+
+    pub fn spare_bytes(&self, unit: usize) -> usize {
+        let unit = &self.units[unit];
+        LINK_BYTES * unit.link_count + if self.profile { 8 * unit.group_of.len() } else { 0 }
+    }
+
+    /// Where a cell counts its runs, if it does.
+    pub(super) fn counter(&self, compiled: &Compiled, unit: usize, cell: usize) -> Option<usize> {
+        self.profile
+            .then(|| compiled.layout.units[unit].spare + LINK_BYTES * self.units[unit].link_count + 8 * cell)
+    }
+
+    /// Where an output's entries are.
+    pub(super) fn links(&self, compiled: &Compiled, unit: usize, var: VarId) -> Vec<usize> {
+        let entries = self.units[unit].links.get(&var).cloned().unwrap_or_default();
+        entries.map(|entry| compiled.layout.units[unit].spare + LINK_BYTES * entry).collect()
+    }
+
+    /// An entry that an instance does not need stays 0, and so raises none of its own flags.
+    pub(super) fn link_outputs(&self, compiled: &Compiled, state: &mut State) {
+        for (&name, home) in &compiled.netlist.imports {
+            let base = compiled.layout.units[home.unit].base(home.instance);
+            let groups = self.units[0].reading_groups(&compiled.netlist.units[0], name);
+            for (entry, (group, cells)) in self.links(compiled, home.unit, home.var).into_iter().zip(groups) {
+                state.write_word(
+                    base + entry,
+                    8,
+                    compiled.layout.units[0].flags(group).wrapping_sub(base) as u64,
+                );
+                state.write_word(base + entry + 8, 8, cells.into());
+            }
+        }
+    }
+
+    /// The cells to wake when `writer`, a cell of `unit`, changes some of `bits`.
+    pub(super) fn marks(
+        &self,
+        compiled: &Compiled,
+        unit: usize,
+        writer: Option<usize>,
+        var: VarId,
+        bits: Range<u64>,
+    ) -> Vec<Mark> {
+        let mut marks = Vec::new();
+        let by_logic = writer.is_some_and(|writer| compiled.netlist.units[unit].cells[writer].is_logic());
+        let mut add = |unit: usize, base: usize, var: VarId, writer: Option<usize>| {
+            let (own, contents, layout) =
+                (&self.units[unit], &compiled.netlist.units[unit], &compiled.layout.units[unit]);
+            let rivals = own.writers.touching(var, bits.clone());
+            let rivals = rivals
+                .filter(|&(cell, _)| Some(cell) != writer && !(by_logic && contents.cells[cell].is_logic()));
+            for (cell, bits) in own.readers.touching(var, bits.clone()).chain(rivals) {
+                let group = own.group_of[cell];
+                let class = contents.cells[cell].polled.iter().find(|polled| polled.0 == var);
+                let armed = class.map(|&(_, class)| base + layout.armed(group, class));
+                marks.push(Mark {
+                    flags: base + layout.flags(group),
+                    cells: 1 << (cell - contents.groups[group].start),
+                    armed,
+                    bits,
+                });
+            }
+        };
+        add(unit, 0, var, writer);
+        if let Some(home) = compiled.netlist.imports.get(&var).filter(|_| unit == 0) {
+            add(home.unit, compiled.layout.units[home.unit].base(home.instance), home.var, None);
+        }
+        marks
+    }
+}
