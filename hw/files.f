@@ -15,6 +15,7 @@ context/context_unit.sv
 counters/estimate_pkg.sv
 partition/partition_pkg.sv
 counters/scaler.sv
+counters/worksheet.sv
 counters/hsm_estimator.sv
 counters/combined_estimator.sv
 counters/slowdown_counters.sv

@@ -12,6 +12,7 @@ module counter_bank
   input  probe_t probe_i,
   output total_t total_o
 );
+  typedef logic [index_bits(NumCounters*MaxApps)-1:0] index_t;
 
   always_ff @(posedge clk_i) begin : tally
     total_t totals_q[NumCounters*MaxApps];
@@ -23,7 +24,7 @@ module counter_bank
       if (probe_i.valid) total_o <= totals_q[int'({probe_i.counter, probe_i.app})];
       for (int lane = 0; lane < EventLanes; lane++) begin
         if (events_i[lane].amount != '0) begin
-          automatic int index = int'({events_i[lane].counter, events_i[lane].app});
+          automatic index_t index = index_t'({events_i[lane].counter, events_i[lane].app});
           automatic logic [48:0] sum = 49'(totals_q[index]) + 49'(events_i[lane].amount);
           totals_q[index] = sum[48] ? '1 : sum[47:0];
         end

@@ -40,6 +40,10 @@ package estimate_pkg;
     int sms;
     int issue_width;                // instructions that one SM can issue in a cycle
     int dram_lines_per_kilocycle;
+    int activates_per_kilocycle;
+    int noc_lines_per_kilocycle;    // each way
+    int l2_latency;                 // of an L1 miss that hits the L2, without load
+    int dram_latency;               // what a miss in the L2 adds
   } machine_t;
 
   // What one application has of the GPU in one cycle.

@@ -35,60 +35,48 @@ module hsm_estimator
     Finished
   } step_e;
 
-  localparam int NumValues = int'(Finished);
-
-  step_e step_q;
-  word_t value_q[NumValues];
+  logic [$bits(step_e)-1:0] step;
+  word_t value[int'(Finished)];
   scale_t operands;
-  word_t result, accesses;
-  logic step_done, memory_bound;
+  word_t accesses;
+  logic memory_bound;
 
   assign accesses = plus(counts_i[int'(CountDramReads)], counts_i[int'(CountDramWrites)]);
-  assign memory_bound = value_q[Demand] > value_q[Supply];
+  assign memory_bound = value[Demand] > value[Supply];
 
   always_comb begin
     operands = '0;
     if (valid_i)
-      case (step_q)
+      case (step_e'(step))
         RowHitRate: operands = scale(counts_i[int'(CountDramRowHits)], One, accesses);
         Utilisation:
         operands = scale(
-            slope_permille_i * smaller(value_q[RowHitRate], One) + intercept_permille_i * One, 1, 1000);
-        Supply: operands = scale(cycles_i, value_q[Utilisation] * word_t'(Machine.dram_lines_per_kilocycle), One);
+            slope_permille_i * smaller(value[RowHitRate], One) + intercept_permille_i * One, 1, 1000);
+        Supply: operands = scale(cycles_i, value[Utilisation] * word_t'(Machine.dram_lines_per_kilocycle), One);
         Demand:
         operands = scale(
             accesses * 1000, cycles_i * word_t'(Machine.sms * Machine.issue_width), counts_i[int'(CountIssued)]);
         Progress:
-        operands = memory_bound ? scale(accesses, 1000 * One, value_q[Supply])
+        operands = memory_bound ? scale(accesses, 1000 * One, value[Supply])
                                 : scale(sm_cycles_i, One, cycles_i * word_t'(Machine.sms));
-        ProgressPerSm: operands = scale(smaller(value_q[Progress], One), cycles_i, sm_cycles_i);
+        ProgressPerSm: operands = scale(smaller(value[Progress], One), cycles_i, sm_cycles_i);
         default: ;
       endcase
   end
 
-  scaler u_scaler (
-      .clk_i,
-      .rst_ni,
-      .valid_i   (valid_i && !done_o),
+  worksheet #(
+      .Steps(int'(Finished))
+  ) u_worksheet (
+      .*,
+      .step_o    (step),
       .operands_i(operands),
-      .done_o    (step_done),
-      .result_o  (result)
+      .values_o  (value)
   );
 
-  assign done_o = step_q == Finished;
   assign estimate_o = '{
-          progress: fraction_t'(smaller(value_q[Progress], One)),
-          progress_per_sm: fraction_t'(smaller(value_q[ProgressPerSm], One)),
+          progress: fraction_t'(smaller(value[Progress], One)),
+          progress_per_sm: fraction_t'(smaller(value[ProgressPerSm], One)),
           need: '0,  // HSM does not say
           memory_bound: memory_bound
       };
-
-  always_ff @(posedge clk_i) begin
-    if (!rst_ni || done_o) begin
-      step_q <= RowHitRate;
-    end else if (step_done) begin
-      value_q[step_q] <= result;
-      step_q <= step_e'(step_q + 1'b1);
-    end
-  end
 endmodule

@@ -48,10 +48,23 @@ module gpu_control
     return int'(longint'(gigabytes_per_second) * 1_000_000 / (longint'(CoreMhz) << LineBits));
   endfunction
 
+  localparam int DramStandard = DramIsHbm != 0 ? dram_pkg::Hbm2 : dram_pkg::Gddr5;
+
+  // verilator lint_off UNUSEDSIGNAL
+  function automatic int activates_per_kilocycle(dram_pkg::timing_t timing);
+    int ticks_for_32 = timing.aw32 > 8 * timing.faw ? timing.aw32 : 8 * timing.faw;
+    return 32_000 * dram_pkg::native_mhz(DramStandard) / ticks_for_32 * NumChannels / CoreMhz;
+  endfunction
+  // verilator lint_on UNUSEDSIGNAL
+
   localparam machine_t Machine = '{
       sms: NumSms,
       issue_width: NumSchedulers,
-      dram_lines_per_kilocycle: lines_per_kilocycle(DramGbps)
+      dram_lines_per_kilocycle: lines_per_kilocycle(DramGbps),
+      activates_per_kilocycle: activates_per_kilocycle(dram_pkg::native_timing(DramStandard)),
+      noc_lines_per_kilocycle: lines_per_kilocycle(NocGbps),
+      l2_latency: L2Latency,
+      dram_latency: DramLatency
   };
 
   share_t shares[MaxApps];

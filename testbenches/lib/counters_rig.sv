@@ -39,7 +39,11 @@ module counters_rig
   localparam machine_t Machine = '{
       sms: NumSms,
       issue_width: IssueWidth,
-      dram_lines_per_kilocycle: DramLinesPerKilocycle
+      dram_lines_per_kilocycle: DramLinesPerKilocycle,
+      activates_per_kilocycle: DramLinesPerKilocycle / 2,
+      noc_lines_per_kilocycle: 2 * DramLinesPerKilocycle,
+      l2_latency: 100,
+      dram_latency: 100
   };
 
   cycle_t now, epoch_end;
