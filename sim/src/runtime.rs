@@ -86,6 +86,8 @@ pub struct Runtime {
     /// With those beyond the length of `failures`.
     pub failure_count: u64,
     pub first_failure_time: Option<u64>,
+    /// The hierarchical name of the scope in which the design first reported a failure.
+    pub first_failure_scope: Option<String>,
     /// For the scheduler to take.
     pub dumps: Vec<DumpRequest>,
     setup: Setup,
@@ -149,6 +151,7 @@ impl Runtime {
             failures: Vec::new(),
             failure_count: 0,
             first_failure_time: None,
+            first_failure_scope: None,
             dumps: Vec::new(),
             library,
             console,
@@ -171,6 +174,7 @@ impl Runtime {
             failures: self.failures,
             failure_count: self.failure_count,
             first_failure_time: self.first_failure_time,
+            first_failure_scope: self.first_failure_scope,
             history: History { last: (0, 0), done: self.history.last.max(self.history.done) },
             ..Runtime::start(self.setup, self.console)
         }
@@ -246,7 +250,10 @@ impl Runtime {
         match level {
             Level::Info => self.console.aside(&self.one_line("info", &diagnostic)),
             Level::Warning => self.console.aside(&self.one_line("warning", &diagnostic)),
-            Level::Error | Level::Fatal => self.record(diagnostic, context.time),
+            Level::Error | Level::Fatal => {
+                self.first_failure_scope.get_or_insert_with(context.scope);
+                self.record(diagnostic, context.time);
+            }
         }
     }
 

@@ -7,7 +7,7 @@ use warptick_dsl::Span;
 use super::{Interpreter, Library, Machine};
 use crate::Bits;
 use crate::ir::{
-    Block, FunctionId, Module, ModuleId, Path, Start, Stmt, Storage, SystemCall, SystemOp, Task, VarId,
+    Block, FunctionId, Level, Module, ModuleId, Path, Start, Stmt, Storage, SystemCall, SystemOp, Task, VarId,
 };
 
 const MAX_CALL_DEPTH: usize = 2_000;
@@ -106,8 +106,11 @@ impl Machine for Constant<'_> {
 
     fn system(&mut self, call: &SystemCall, args: &[u64], outs: &mut [u64]) -> Result<(), Stop> {
         let is_done = self.library.call(&call.op, &String::new, args, outs);
-        let is_skipped =
-            matches!(*call.op, SystemOp::Cover(_) | SystemOp::Task(Task::Print | Task::Report(_), _));
+        let is_skipped = matches!(
+            *call.op,
+            SystemOp::Cover(_)
+                | SystemOp::Task(Task::Print | Task::Report(Level::Info | Level::Warning | Level::Error), _)
+        );
         match self.library.take_fault().is_none() && (is_done || is_skipped) {
             true => Ok(()),
             false => Err(Stop::NotConstant(call.span)),

@@ -121,6 +121,11 @@ impl Format {
         self.tail.extend(text.bytes());
     }
 
+    /// Whether it prints a scope's name or a time, whose form only the run knows.
+    pub fn depends_on_run(&self) -> bool {
+        self.fields.iter().any(|field| b"mt".contains(&field.spec.conversion))
+    }
+
     /// Whether this item is printed as a value.
     pub fn uses(&self, item: usize) -> bool {
         self.fields.iter().any(|field| field.operand == Some(item))

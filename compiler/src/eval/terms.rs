@@ -209,20 +209,6 @@ impl<'a> Terms<'a> {
                 items.resize(size, value(2).into_owned());
                 list(items)
             }
-            Method::ToRecord => Boxed::Record(value(0).items().clone()).into(),
-            Method::Unpack { width, count } => {
-                let bits = value(0).bits(width * count);
-                list((0..count).map(|at| Value::from_words(bits.slice(at * width, width).words())).collect())
-            }
-            Method::Pack { width } => {
-                let whole = value(0);
-                let mut bits = Bits::zero(self.allowed(u64::from(width) * whole.size() as u64) as u32);
-                for (at, item) in (0..).zip(whole.items()) {
-                    bits.insert(at * i64::from(width), &item.bits(width));
-                }
-                Value::from_words(bits.words())
-            }
-            Method::Reversed => list(value(0).items().iter().rev().cloned().collect()),
             Method::Sorted { descending } => {
                 let (whole, keys) = (value(0), value(1));
                 let mut pairs: Vec<_> = keys.items().iter().zip(whole.items()).collect();

@@ -168,6 +168,7 @@ impl Value {
         match self.boxed().or(other.boxed()) {
             None | Some(Boxed::Wide(_) | Boxed::Text(_)) => self == other,
             Some(Boxed::Record(_)) => items_agree(),
+            Some(Boxed::List(_)) if matches!(other.boxed(), Some(Boxed::Record(_))) => items_agree(),
             Some(Boxed::List(_)) => self.size() == other.size() && items_agree(),
             Some(Boxed::Map(_)) => {
                 let mut pairs = self.map().entries.iter().zip(&other.map().entries);

@@ -146,19 +146,6 @@ pub enum Method {
     Slice,
     /// (list or record, size, filler): a list.
     Resize,
-    /// (list): a record of the same values.
-    ToRecord,
-    /// (number): a list of its fields of this width, the lowest first.
-    Unpack {
-        width: u32,
-        count: u32,
-    },
-    /// (list or record): the opposite of `Unpack`.
-    Pack {
-        width: u32,
-    },
-    /// (list): the same backwards.
-    Reversed,
     /// (list, list of as many keys): the first list in the order of the keys.
     Sorted {
         descending: bool,
@@ -214,6 +201,8 @@ pub enum Task {
     /// (text)
     Report(Level),
     Finish,
+    /// Whether the run has met a fatal error.
+    HasFailed,
     /// (unit, digits, suffix, width)
     TimeFormat,
     /// Gives the number of a `$monitor` that replaces the one before.
@@ -253,11 +242,12 @@ pub enum Task {
         from_file: bool,
         kinds: Vec<Kind>,
     },
-    /// (path, lowest address, highest address, start, finish), the last two optional.
+    /// (path, lowest address, highest address, start, finish), the last two optional. An address has `row` words.
     LoadStart {
         radix: u8,
+        row: u64,
     },
-    /// Whether the file that is being loaded has another word, its address, and the word.
+    /// Whether the file that is being loaded has another word, its place (address times row, and on), and the word.
     LoadNext { width: u32 },
 
     /// (prefix): whether a plusarg starts with it.
@@ -315,7 +305,7 @@ impl SystemOp {
             SystemOp::Task(task, _) => match task {
                 Task::Print | Task::FilePrint => "print",
                 Task::Report(_) => "report",
-                Task::Finish => "finish",
+                Task::Finish | Task::HasFailed => "finish",
                 Task::TimeFormat => "timeformat",
                 Task::MonitorStart | Task::MonitorSwitch { .. } | Task::MonitorDue => "monitor",
                 Task::Scan { .. } => "scan",

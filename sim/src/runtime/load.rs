@@ -1,4 +1,4 @@
-//! The reader of `$readmemh` and `$readmemb` files. A word that has no place in the memory is an error.
+//! The reader of `$readmemh` and `$readmemb` files. Whatever in one is no word or address is an error.
 
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
@@ -13,13 +13,15 @@ pub(super) struct Loader {
     address: i64,
     step: i64,
     range: RangeInclusive<i64>,
-    /// The design named the last address, so whatever follows that word is not wanted.
-    has_finish: bool,
+    /// How many words each address has.
+    row: i64,
+    /// The warning for a file with more words than were to be loaded.
+    pub surplus: Option<String>,
 }
 
 impl Loader {
     /// `bounds` are the memory's lowest and highest addresses, then any start and finish.
-    pub fn open(path: PathBuf, radix: u8, bounds: &[i64]) -> Result<Loader, String> {
+    pub fn open(path: PathBuf, radix: u8, row: i64, bounds: &[i64]) -> Result<Loader, String> {
         let memory = bounds[0]..=bounds[1];
         if let Some(address) = bounds[2..].iter().find(|address| !memory.contains(address)) {
             return Err(format!(
@@ -35,10 +37,11 @@ impl Loader {
             path,
             text,
             radix,
-            address: start,
+            address: start * row,
             step: if finish < start { -1 } else { 1 },
-            range: start.min(finish)..=start.max(finish),
-            has_finish: bounds.len() > 3,
+            range: start.min(finish) * row..=start.max(finish) * row + (row - 1),
+            row,
+            surplus: None,
         })
     }
 
@@ -65,22 +68,23 @@ impl Loader {
                         }
                         let address = self.address;
                         (self.at, self.address) = (self.at + token.len(), address.wrapping_add(self.step));
-                        return match self.range.contains(&address) {
-                            true => Ok(Some(address)),
-                            false if self.has_finish => Ok(None),
-                            false => Err(self.error("the file has more words than the memory")),
-                        };
+                        if !self.range.contains(&address) {
+                            self.surplus =
+                                Some(self.error("the words from here on do not fit, and were not loaded"));
+                            return Ok(None);
+                        }
+                        return Ok(Some(address));
                     }
                     let mut address = [0, 0];
                     let is_number =
                         token.len() > 1 && parse_digits(&token[1..], 16, &mut address) && address[1] == 0;
-                    if !is_number || !self.range.contains(&(address[0] as i64)) {
-                        let (low, high) = (self.range.start(), self.range.end());
+                    if !is_number || !self.range.contains(&(address[0] as i64).saturating_mul(self.row)) {
+                        let (low, high) = (self.range.start() / self.row, self.range.end() / self.row);
                         return Err(
                             self.error(&format!("`{}` is no address from {low:x} to {high:x}", shown()))
                         );
                     }
-                    self.address = address[0] as i64;
+                    self.address = address[0] as i64 * self.row;
                     token.len()
                 }
             };

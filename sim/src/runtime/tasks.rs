@@ -68,6 +68,7 @@ impl Runtime {
                 self.report(*level, &message, span, context);
             }
             Task::Finish => drop(self.end.get_or_insert(End::Finished)),
+            Task::HasFailed => outs[0] = (self.end == Some(End::Fatal)).into(),
             Task::TimeFormat => {
                 self.library.time_format = match terms {
                     [_, _, suffix, _] => TimeFormat {
@@ -133,7 +134,9 @@ impl Runtime {
                     outs[0] *= u64::from(self.files.last_error.is_some());
                 }
             }
-            Task::Tell => outs[0] = self.files.get(descriptor()).map_or(u64::MAX, |file| file.position),
+            Task::Tell => {
+                outs[0] = self.files.get(descriptor()).map_or(FAILED, |file| file.position & FAILED)
+            }
             Task::LastError => {
                 if let Some(error) = &self.files.last_error {
                     outs[0] = error.raw_os_error().unwrap_or(1).unsigned_abs().into();
@@ -157,12 +160,13 @@ impl Runtime {
                 outs[0] = count.map_err(|message| fault = Some(message)).unwrap_or(-1) as u64 & FAILED;
                 self.give(kinds.iter().zip(values), &mut outs[1..]);
             }
-            Task::LoadStart { radix } => {
+            Task::LoadStart { radix, row } => {
                 written = self.files.flush_all();
                 self.files.note_read(&path());
                 let bounds: Vec<i64> = (1..terms.len()).map(|at| word(at) as i64).collect();
-                self.loader =
-                    Loader::open(path(), *radix, &bounds).map_err(|message| fault = Some(message)).ok();
+                self.loader = Loader::open(path(), *radix, *row as i64, &bounds)
+                    .map_err(|message| fault = Some(message))
+                    .ok();
             }
             Task::LoadNext { width } => {
                 match self.loader.as_mut().map(|loader| loader.next(&mut outs[2..])) {
@@ -171,7 +175,10 @@ impl Runtime {
                         trim(&mut outs[2..], *width);
                     }
                     result => {
-                        (self.loader, fault) = (None, result.and_then(Result::err));
+                        fault = result.and_then(Result::err);
+                        if let Some(warning) = self.loader.take().and_then(|loader| loader.surplus) {
+                            self.report(Level::Warning, &warning, span, context);
+                        }
                         outs.fill(0);
                     }
                 }
