@@ -6,6 +6,7 @@
 
 pub mod analysis;
 mod bits;
+mod elab;
 pub mod eval;
 pub mod ir;
 mod lower;
@@ -14,6 +15,7 @@ mod opt;
 mod refusal;
 
 pub use bits::Bits;
+pub use elab::{ElabOptions, elaborate};
 pub use netlist::{Netlist, NetlistOptions, Observe};
 pub use refusal::Refusal;
 pub use warptick_dsl::{Diagnostic, SourceMap, Sources, Span};
