@@ -15,6 +15,7 @@ mod polling;
 mod propagate;
 mod simplify;
 mod split;
+mod tables;
 mod tidy;
 
 use rayon::prelude::*;
@@ -63,6 +64,7 @@ fn reduce(unit: &mut Unit) {
     constants::fold(unit);
     dead::sweep(unit);
     for cell in &mut unit.cells {
+        tables::look_up(&mut unit.code, &mut cell.body);
         loops::improve(&mut unit.code, &mut cell.body);
     }
     unit.analyse();

@@ -1,5 +1,7 @@
 //! One run of a program, and the Rust API to it. One seed gives one run, on either engine.
 
+mod replay;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -14,6 +16,8 @@ use crate::runtime::{DumpRequest, End, Output, Runtime, time_text};
 use crate::scheduler::Scheduler;
 use crate::signals::{Error, SignalRef};
 use crate::trace::{Subject, Tracer, WaveOptions};
+
+pub use replay::Replay;
 
 /// The ticks that `Simulation::step` lets pass before each edge.
 const HALF_PERIOD: u64 = 5;
@@ -49,6 +53,8 @@ pub struct Outcome {
     pub activity: Option<Activity>,
     /// The strings, queues and other objects that were left.
     pub live_objects: usize,
+    /// The run never began, because `RunOptions::wave` could not be met. `failures` says why.
+    pub wave_refused: bool,
 }
 
 impl Outcome {
@@ -68,6 +74,10 @@ pub struct Simulation {
     reopened: bool,
     /// A run that was driven from outside cannot be replayed.
     poked: bool,
+    /// The time steps so far, with each run of them in machine code as one.
+    steps: u64,
+    wave_error: Option<Diagnostic>,
+    wave_refused: bool,
 }
 
 impl Simulation {
@@ -75,17 +85,9 @@ impl Simulation {
         let RunOptions { seed, plusargs, output, directory, max_time, stop, wave } = options;
         let runtime = Runtime::new(program.design(), seed, plusargs, output, directory.clone());
         let chosen = if wave.is_some() { program.observable() } else { Ok(program.clone()) };
-        let host = Host::new(chosen.as_ref().unwrap_or(program).0.clone(), runtime, stop);
-        let mut simulation = Simulation {
-            scheduler: Scheduler::new(host),
-            tracer: Tracer::default(),
-            directory,
-            max_time: max_time.unwrap_or(u64::MAX),
-            wave,
-            unsettled: false,
-            reopened: false,
-            poked: false,
-        };
+        let unstarted = Simulation::unstarted(chosen.as_ref().unwrap_or(program), runtime, stop);
+        let mut simulation =
+            Simulation { directory, max_time: max_time.unwrap_or(u64::MAX), wave, ..unstarted };
         match chosen {
             Ok(_) => simulation.run_time_zero(),
             Err(error) => simulation.fail(error),
@@ -93,12 +95,29 @@ impl Simulation {
         simulation
     }
 
+    fn unstarted(program: &Program, runtime: Runtime, stop: Option<Arc<AtomicBool>>) -> Simulation {
+        Simulation {
+            scheduler: Scheduler::new(Host::new(program.0.clone(), runtime, stop)),
+            tracer: Tracer::default(),
+            directory: None,
+            max_time: u64::MAX,
+            wave: None,
+            unsettled: false,
+            reopened: false,
+            poked: false,
+            steps: 0,
+            wave_error: None,
+            wave_refused: false,
+        }
+    }
+
     fn run_time_zero(&mut self) {
         self.tracer = Tracer::new(self.directory.clone());
         let compiled = &self.scheduler.compiled;
         let subject = Subject { netlist: &compiled.netlist, layout: &compiled.layout };
         if let Some(Err(error)) = self.wave.as_ref().map(|wave| self.tracer.open(subject, wave)) {
-            return self.fail(error);
+            self.wave_refused = true;
+            return self.fail_to_trace(error);
         }
         self.scheduler.complete_step();
         self.obey_dump_tasks();
@@ -110,6 +129,11 @@ impl Simulation {
         host.runtime.end = Some(End::Fatal);
     }
 
+    fn fail_to_trace(&mut self, error: Diagnostic) {
+        self.wave_error = Some(error.clone());
+        self.fail(error);
+    }
+
     fn obey_dump_tasks(&mut self) {
         for request in std::mem::take(&mut self.scheduler.host.runtime.dumps) {
             if let DumpRequest::Vars { span, .. } = request
@@ -118,7 +142,7 @@ impl Simulation {
                 return self.restart_observed(span);
             }
             match self.tracer.request(&self.scheduler.compiled.netlist, request) {
-                Err(error) if error.is_error() => self.fail(error),
+                Err(error) if error.is_error() => self.fail_to_trace(error),
                 Err(warning) => {
                     eprint!("{}", self.scheduler.compiled.netlist.design.sources.render(&warning, false))
                 }
@@ -154,7 +178,7 @@ impl Simulation {
         let Scheduler { compiled, state, host, .. } = &self.scheduler;
         let subject = Subject { netlist: &compiled.netlist, layout: &compiled.layout };
         if let Err(error) = self.tracer.sample(subject, host.control.time, next, &state.bytes) {
-            self.fail(error);
+            self.fail_to_trace(error);
         }
     }
 
@@ -187,9 +211,12 @@ impl Simulation {
             else {
                 return;
             };
+            let mut last = last;
             if self.tracer.is_active() {
                 self.sample(next);
+                last = last.min(self.tracer.next_wanted(next));
             }
+            self.steps += 1;
             if next > self.max_time {
                 let limit = time_text(self.max_time, self.scheduler.compiled.netlist.design.precision);
                 self.scheduler.host.control.time = self.max_time;
@@ -200,7 +227,7 @@ impl Simulation {
                 self.scheduler.host.runtime.end = Some(End::TimeLimit);
             } else if self.scheduler.next_event() != Some(next) {
                 self.scheduler.begin_step(next);
-            } else if self.tracer.is_active() || !self.scheduler.spin(next, last) {
+            } else if !self.scheduler.spin(next, last) {
                 self.scheduler.begin_step(next);
                 self.scheduler.complete_step();
             }
@@ -269,29 +296,36 @@ impl Simulation {
     }
 
     /// Runs the `final` blocks, and completes the design's files and the waveforms.
-    pub fn finish(mut self) -> Outcome {
+    pub fn finish(self) -> Outcome {
+        self.conclude().0
+    }
+
+    fn conclude(mut self) -> (Outcome, Runtime) {
         self.close_step();
         self.obey_dump_tasks();
+        let site = self.failure_site();
         let Scheduler { compiled, state, host, .. } = &self.scheduler;
         let subject = Subject { netlist: &compiled.netlist, layout: &compiled.layout };
-        if let Err(error) = self.tracer.close(subject, host.control.time, &state.bytes, None) {
+        if let Err(error) = self.tracer.close(subject, host.control.time, &state.bytes, site.as_ref()) {
             self.fail(error);
         }
-        if !self.scheduler.host.abandoned {
+        if !self.scheduler.host.abandoned && !self.wave_refused {
             self.scheduler.run_all(|role| *role == Role::Final);
         }
         let Scheduler { compiled, state, mut host, .. } = self.scheduler;
         host.runtime.flush();
-        Outcome {
+        let outcome = Outcome {
             end: host.runtime.end.unwrap_or(End::Idle),
             time: host.control.time,
             cycles: host.control.cycles,
             output: host.runtime.take_output(),
             first_failure_time: host.runtime.first_failure_time,
             live_objects: host.runtime.live_objects(),
-            failures: host.runtime.failures,
+            failures: host.runtime.failures.clone(),
+            wave_refused: self.wave_refused,
             cover: host.cover,
             activity: Activity::measure(&compiled, &state, host.control.cycles),
-        }
+        };
+        (outcome, host.runtime)
     }
 }
