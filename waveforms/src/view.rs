@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 pub use curated::Curated;
 
 use crate::{Error, Field, Recording, Scope};
-use row::{Colour, Row};
+use row::{Colour, Row, Trace};
 
 /// How many clock cycles fill the window, unless a curated view says otherwise.
 const CYCLES_SHOWN: u64 = 40;
@@ -35,22 +35,25 @@ pub struct View {
 
 impl View {
     /// Without `curated`, takes the built-in view that fits the outermost instance, if any does.
-    pub fn new(roots: &[Scope], curated: Option<&Curated>, failure: Option<&Failure>) -> Result<Self, Error> {
+    pub fn new(roots: &[Scope], curated: Option<&Curated>) -> Result<Self, Error> {
         let applied = match curated {
             Some(curated) => Some(curated.apply(roots)?),
             None => curated::best_built_in(roots),
         };
-        let mut rows = automatic::clocks_and_resets(roots);
-        if let Some(failure) = failure {
-            let mut signals = automatic::named(roots, &failure.signals);
-            signals.iter_mut().for_each(|trace| trace.colour = Some(Colour::Red));
-            rows.push(Row::group("Failure", true, signals.into_iter().map(Row::Trace).collect()));
-        }
         let instances = automatic::instances(roots, applied.is_none());
         let (cycles, focus) = applied.as_ref().map_or((None, None), |view| (view.cycles, view.focus));
+        let mut rows = automatic::clocks_and_resets(roots);
         rows.extend(applied.into_iter().flat_map(|view| view.rows).chain(instances));
-        let cycles = cycles.filter(|_| failure.is_none()).unwrap_or(CYCLES_SHOWN);
-        Ok(Self { rows, cycles, focus, failure_time: failure.map(|failure| failure.time) })
+        Ok(Self { rows, cycles: cycles.unwrap_or(CYCLES_SHOWN), focus, failure_time: None })
+    }
+
+    /// Makes the view open at `failure`, with its signals above the other groups.
+    pub fn mark(&mut self, roots: &[Scope], failure: &Failure) {
+        let red = |trace| Row::Trace(Trace { colour: Some(Colour::Red), ..trace });
+        let rows = automatic::named(roots, &failure.signals).into_iter().map(red).collect();
+        let first_group = self.rows.iter().take_while(|row| matches!(row, Row::Trace(_))).count();
+        self.rows.insert(first_group, Row::group("Failure", true, rows));
+        (self.cycles, self.failure_time) = (self.cycles.min(CYCLES_SHOWN), Some(failure.time));
     }
 
     /// The bits for the recorder to watch: the view opens where they are first not zero.

@@ -41,7 +41,8 @@ fn design() -> [Scope; 1] {
 
 /// Records a run in which lane 1 becomes busy at time 500, and returns its save file.
 fn save(wave: &Path, curated: Option<&Curated>, failure: Option<&Failure>) -> String {
-    let view = View::new(&design(), curated, failure).unwrap();
+    let mut view = View::new(&design(), curated).unwrap();
+    failure.into_iter().for_each(|failure| view.mark(&design(), failure));
     let mut recorder = Recorder::create(wave, -9, &design()).unwrap();
     view.focus().into_iter().for_each(|field| recorder.watch(field));
     for step in 0..200 {
@@ -85,7 +86,7 @@ fn a_curated_view_that_does_not_fit_says_why() {
         ("version = 1", "version = 2", "has version 2"),
     ] {
         let view = Curated::parse("lanes", &LANES.replace(old, new));
-        let error = view.and_then(|view| View::new(&design(), Some(&view), None)).err().unwrap();
+        let error = view.and_then(|view| View::new(&design(), Some(&view))).err().unwrap();
         assert!(error.to_string().contains(expected), "{error}");
     }
 }
