@@ -57,7 +57,7 @@ module cells_tb #(
       .grant_index_o(grant)
   );
 
-  rng_t rng;
+  rng_t rng  /* verilator public_flat_rd */;
   int unsigned in_fifo[$], in_line[$];
   int unsigned cycles, push_percent, pop_percent, turn, popped;
 

@@ -57,7 +57,7 @@ module dram_random_tb #(
   request_t request[Tags];
   int unsigned number[Tags], offered_at[Tags], data_at[Tags];
 
-  rng_t rng;
+  rng_t rng  /* verilator public_flat_rd */;
   int unsigned requests, offered, answered, row_hits, longest, cycle, ticks;
   int unsigned banks, rows, columns, write_percent, load_percent, ready_percent;
 

@@ -44,7 +44,7 @@ module memory_random_tb #(
       .total_o        (total)
   );
 
-  rng_t rng;
+  rng_t rng  /* verilator public_flat_rd */;
   int unsigned requests, offered, outstanding, cycle, last_progress, loads, others, restores;
   bit awaited[NumSms][Tags];
   mem_msg_t sent[NumSms][Tags];

@@ -52,7 +52,7 @@ module mshr_tb #(
   logic [7:0] waiters[Entries][Merges];
   logic [7:0] to_wake[$];
 
-  rng_t rng;
+  rng_t rng  /* verilator public_flat_rd */;
   int unsigned total, cycle, last_progress, offered, fetched, merged, woken, stalls;
 
   initial begin
