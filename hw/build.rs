@@ -6,11 +6,14 @@ use std::{env, fs, io};
 #[path = "src/walk.rs"]
 mod walk;
 
+/// A link to the testbenches, so that a package carries them. It is hidden from tools that walk `hw/`.
+const TESTBENCHES_LINK: &str = ".testbenches";
+
 fn main() -> io::Result<()> {
     let folder = |name| env::var_os(name).map(PathBuf::from).ok_or(io::ErrorKind::NotFound);
     let hw = folder("CARGO_MANIFEST_DIR")?;
     let mut files = walk::sources(&hw, "hw")?;
-    files.extend(walk::sources(&hw.join(walk::TESTBENCHES), walk::TESTBENCHES)?);
+    files.extend(walk::sources(&hw.join(TESTBENCHES_LINK), "testbenches")?);
 
     let mut table = String::new();
     for (name, path) in files {
@@ -19,6 +22,6 @@ fn main() -> io::Result<()> {
         let watched = path.parent().filter(|parent| *parent != hw).unwrap_or(&path);
         println!("cargo::rerun-if-changed={}", watched.display());
     }
-    println!("cargo::rerun-if-changed={}", walk::TESTBENCHES);
+    println!("cargo::rerun-if-changed={TESTBENCHES_LINK}");
     fs::write(folder("OUT_DIR")?.join("files.rs"), format!("&[\n{table}]"))
 }

@@ -12,9 +12,9 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 pub use presets::Parameters;
-use walk::TESTBENCHES;
 
 const EMBEDDED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/files.rs"));
+const TESTBENCHES: &str = "testbenches";
 const FILE_LIST: &str = "hw/files.f";
 const PRESETS: &str = "hw/pkg/preset_pkg.sv";
 

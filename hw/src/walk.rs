@@ -5,16 +5,13 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-/// The folder of testbenches. This crate links to it, so that a package carries it.
-pub const TESTBENCHES: &str = "testbenches";
-
 const EXTENSIONS: [&str; 5] = ["sv", "svh", "v", "vh", "f"];
 
 /// Each source below `folder`: its name, `prefix/…` with forward slashes, and its path.
 pub fn sources(folder: &Path, prefix: &str) -> io::Result<Vec<(String, PathBuf)>> {
     let wanted = |entry: &walkdir::DirEntry| {
         let name = entry.file_name().to_string_lossy();
-        let foreign = entry.depth() == 1 && [TESTBENCHES, "target", "tests"].contains(&&*name);
+        let foreign = entry.depth() == 1 && ["target", "tests"].contains(&&*name);
         entry.depth() == 0 || !(foreign || name.starts_with('.'))
     };
     let mut found = Vec::new();

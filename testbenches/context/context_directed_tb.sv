@@ -73,6 +73,19 @@ module context_directed_tb;
     d.preempt(2'b01, 'b1, 0, MechFlush);
     end_case(Blocks, 0);
 
+    $display("-- flush after a store and a switch");
+    other = kernel_of(1, 1, 2);
+    append(other, strided(OpStore, 0, 4));
+    append(other, compute(OpHostIo, 0, 0, 600));
+    d.exits.delete();
+    d.start(0, other);
+    d.cycles(100);
+    d.preempt(2'b10, 'b1, 0, MechSwitch);
+    d.cycles(200);
+    d.preempt(2'b10, 'b1, 0, MechFlush);
+    d.await_idle();
+    d.check_is("saves", d.exits_with(OutcomeSaved), 2);
+
     begin_case("yield", compute(OpYield));
     d.preempt(2'b01, 'b1, 0, MechYield);
     check_latency(Blocks, 1, 120);
