@@ -48,6 +48,8 @@ pub struct File {
     pub library: bool,
     /// The names that it uses as modules, packages or interfaces, sorted.
     pub references: Vec<String>,
+    /// The names that constructs outside the subset declare, in any of its scopes.
+    pub unsupported_names: Vec<(String, Unsupported)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -156,6 +156,14 @@ pub struct SourceMap {
 }
 
 impl SourceMap {
+    /// A map of one file that is not in the language and has plain line ends, and the span of `range` in it.
+    pub fn of_plain_text(path: &str, text: &str, range: Range<usize>) -> (Self, Span) {
+        let mut map = Self::default();
+        let file = map.add_file(path.to_owned(), text);
+        map.output.push(text, Origin { file, ..Origin::default() });
+        (map, Span::new(range))
+    }
+
     /// Where the span starts. For text from a macro, that is where the macro was used.
     pub fn location(&self, span: Span) -> Location {
         if span.is_none() {

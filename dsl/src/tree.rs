@@ -34,6 +34,7 @@ pub(crate) struct Builder<'a> {
     nesting: Cell<usize>,
     operators: Cell<usize>,
     references: RefCell<BTreeSet<&'a str>>,
+    unsupported_names: RefCell<Vec<(String, Unsupported)>>,
     fault: RefCell<Option<Diagnostic>>,
 }
 
@@ -47,6 +48,7 @@ impl<'a> Builder<'a> {
             nesting: Cell::default(),
             operators: Cell::default(),
             references: RefCell::default(),
+            unsupported_names: RefCell::default(),
             fault: RefCell::default(),
         }
     }
@@ -54,7 +56,8 @@ impl<'a> Builder<'a> {
     pub fn file(self, pairs: Pairs<Rule>, path: String, library: bool) -> Result<File, Box<Diagnostic>> {
         let items = self.file_items(pairs);
         let references = self.references.take().into_iter().map(String::from).collect();
-        self.finish(File { path, items, library, references })
+        let unsupported_names = self.unsupported_names.take();
+        self.finish(File { path, items, library, references, unsupported_names })
     }
 
     pub fn lone_expression(self, pairs: Pairs<Rule>) -> Result<Expr, Box<Diagnostic>> {
@@ -101,6 +104,22 @@ impl<'a> Builder<'a> {
     fn unsupported_keyword(&self, pair: &Pair) -> Unsupported {
         let start = pair.as_span().start();
         Unsupported { what: construct_name(pair.as_str()), span: self.tokens.span(start..start + 1) }
+    }
+
+    /// Also notes the name that the item declares, so that a use of it can be refused by name.
+    fn unsupported_item(&self, pair: &Pair) -> Unsupported {
+        let (unsupported, tokens) = (self.unsupported_keyword(pair), pair.as_str());
+        let position = match keyword(pair) {
+            "class" | "virtual" | "interface" | "covergroup" | "program" | "primitive" | "checker"
+            | "let" => tokens.find("ID "),
+            "import" => tokens.find("ID ( ").or_else(|| tokens.find("ID ; ")),
+            _ => tokens.find("clocking ID ").map(|at| at + "clocking ".len()),
+        };
+        if let Some(at) = position.map(|position| pair.as_span().start() + position) {
+            let name = self.map.text(self.tokens.span(at..at + 1));
+            self.unsupported_names.borrow_mut().push((name.into(), unsupported.clone()));
+        }
+        unsupported
     }
 
     /// Builds something one level down that has this many operators, unless that passes a limit.

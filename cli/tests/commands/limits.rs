@@ -67,6 +67,13 @@ fn a_case_of_ten_thousand_arms() {
 }
 
 #[test]
+fn a_chain_of_five_thousand_else_ifs() {
+    let arms = lines(5_000, |arm| format!("if (x == {arm}) y = x + {arm}; else"));
+    let body = format!("int x = 4_999, y;\nalways_comb\n{arms}y = -1;\ninitial #1 $display(\"%0d\", y);");
+    run(&body, "").exits(0).prints("9998\n");
+}
+
+#[test]
 fn a_generated_file_of_a_hundred_thousand_lines() {
     let chain = lines(50_000, |link| format!("wire [31:0] w{0};\nassign w{0} = w{link} + 1;", link + 1));
     let body =

@@ -45,7 +45,13 @@ pub(super) fn remove_breaks(body: &mut Block, label: Label) -> bool {
             _ => {}
         }
     }
-    untangle(body, label);
+    // Each exit would nest all that follows it one level deeper, so a very long chain stays flat.
+    const MOST_EXITS: usize = 128;
+    let mut exits = 0;
+    walk(body, &mut |stmt| exits += usize::from(matches!(stmt, Stmt::Break(target) if *target == label)));
+    if exits <= MOST_EXITS {
+        untangle(body, label);
+    }
     contains(body, &|stmt| matches!(stmt, Stmt::Break(target) if *target == label))
 }
 

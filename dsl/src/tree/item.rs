@@ -199,7 +199,7 @@ impl Builder<'_> {
             Rule::time_units => {
                 ItemKind::Unsupported(self.unsupported(&pair, "a time unit in a generate block"))
             }
-            _ => ItemKind::Unsupported(self.unsupported_keyword(&pair)),
+            _ => ItemKind::Unsupported(self.unsupported_item(&pair)),
         }
     }
 

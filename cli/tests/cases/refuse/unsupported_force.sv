@@ -1,0 +1,5 @@
+// error: 4 force
+module tb;
+  logic a;
+  initial force a = 1;
+endmodule
