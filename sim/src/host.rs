@@ -89,6 +89,9 @@ impl Host {
 
     #[inline]
     pub fn call(&mut self, call: &CallSite, instance: usize, args: &[u64], outs: &mut [u64]) {
+        if self.runtime.call_quickly(&call.site, args, outs) {
+            return;
+        }
         let time = self.control.time;
         match &*call.site.op {
             SystemOp::Cover(point) => self.cover[*point as usize] += 1,

@@ -13,7 +13,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use warptick_compiler::eval::Library;
+use warptick_compiler::eval::{Library, Shortcut};
 use warptick_compiler::ir::{Code, Design, Level, SystemCall, SystemOp};
 use warptick_compiler::{Diagnostic, SourceMap, Span};
 
@@ -63,11 +63,12 @@ pub enum DumpRequest {
 pub struct Site {
     pub op: Arc<SystemOp>,
     pub span: Span,
+    shortcut: Option<Shortcut>,
 }
 
 impl Site {
     pub fn new(call: &SystemCall, _code: &Code) -> Site {
-        Site { op: call.op.clone(), span: call.span }
+        Site { op: call.op.clone(), span: call.span, shortcut: Shortcut::of(&call.op) }
     }
 }
 
@@ -160,7 +161,8 @@ impl Runtime {
             loader: None,
             monitor: tasks::Monitor::default(),
             uniform: mix(setup.seed),
-            random: setup.seed as u32,
+            // The default seeds, 0 and 1, give the sequence that other simulators give.
+            random: setup.seed.saturating_sub(1) as u32,
             scratch: Vec::new(),
             setup,
         }
@@ -185,8 +187,13 @@ impl Runtime {
         !self.files.lost_input
     }
 
-    /// `args` and `outs` hold the words of each value, one value after another.
+    /// Makes the call if it is one of the commonest, which need no context. Otherwise, `call` must follow.
     #[inline]
+    pub fn call_quickly(&mut self, site: &Site, args: &[u64], outs: &mut [u64]) -> bool {
+        site.shortcut.as_ref().and_then(|shortcut| shortcut.run(&mut self.library, args, outs)).is_some()
+    }
+
+    /// `args` and `outs` hold the words of each value, one value after another.
     pub fn call(&mut self, site: &Site, context: Context, args: &[u64], outs: &mut [u64]) {
         match &*site.op {
             SystemOp::Task(task, terms) => self.task(task, terms, site.span, context, args, outs),

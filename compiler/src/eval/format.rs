@@ -372,8 +372,8 @@ impl Printer<'_> {
                 member(printer, name, kind, value.item(at));
             }),
             Kind::List(kind) => self.braces(value.items(), |printer, item| printer.pattern(kind, item)),
-            Kind::Map(key_kind, kind) => self.braces(&value.map().entries, |printer, (key, item)| {
-                let mut key = key.clone();
+            Kind::Map(key_kind, kind) => self.braces(value.map().keys(), |printer, key| {
+                let (item, mut key) = (value.map().get(key), key.clone());
                 if let Some((width, true)) = key_kind.integer() {
                     let mut bits = key.bits(width);
                     bits.insert((width - 1).into(), &Bits::from_u64((!bits.is_negative()).into(), 1));

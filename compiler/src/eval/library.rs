@@ -23,7 +23,7 @@ const VERSION_OFFSET: u32 = EPOCH.0 + EPOCH.1;
 pub struct Library {
     pub time_format: TimeFormat,
     /// Slot `n` is at `n - 1`.
-    slots: Vec<Slot>,
+    pub(super) slots: Vec<Slot>,
     vacant: Vec<u64>,
     /// How many slots have deferred edits.
     waiting: usize,
@@ -31,16 +31,17 @@ pub struct Library {
 }
 
 #[derive(Default)]
-struct Slot {
-    value: Value,
+pub(super) struct Slot {
+    pub value: Value,
     version: u64,
     epoch: u64,
-    deferred: Vec<(Vec<Step>, Edit, Operands)>,
+    pub deferred: Vec<(Vec<Step>, Edit, Operands)>,
 }
 
 type Operands = SmallVec<[Value; 3]>;
 
-fn slot_index(handle: u64) -> usize {
+#[inline]
+pub(super) fn slot_index(handle: u64) -> usize {
     ((handle & low_mask(SLOT_BITS)) as usize).wrapping_sub(1)
 }
 
@@ -50,7 +51,8 @@ impl Slot {
     }
 
     /// `handle`, with a version that it has not had lately.
-    fn renew(&mut self, handle: u64) -> u64 {
+    #[inline]
+    pub fn renew(&mut self, handle: u64) -> u64 {
         self.version += 1;
         handle & low_mask(VERSION_OFFSET) | self.version << VERSION_OFFSET
     }
@@ -191,11 +193,9 @@ fn change(
         let (at, size) = (index.word() as usize, value.size());
         value = match *step {
             Step::Key => {
-                let map = value.map_mut();
-                map.entries.entry(std::mem::take(index)).or_insert_with(|| {
-                    grew = true;
-                    map.default.clone()
-                })
+                let (part, is_new) = value.map_mut().entry(std::mem::take(index));
+                grew |= is_new;
+                part
             }
             Step::Member(count) if (at as u64) < count => {
                 let members = value.items_mut(Boxed::Record);
@@ -245,10 +245,10 @@ fn change(
             (position <= size).then(|| value.items_mut(Boxed::List).insert(position, last)).is_some()
         }
         Edit::Remove => value.items_mut(Boxed::List).remove(position).is_some(),
-        Edit::RemoveKey => value.map_mut().entries.remove(&last).is_some(),
+        Edit::RemoveKey => value.map_mut().remove(&last),
         Edit::Clear => {
             match value.boxed_mut() {
-                Some(Boxed::Map(map)) => map.entries.clear(),
+                Some(Boxed::Map(map)) => map.clear(),
                 _ => *value = Value::default(),
             }
             size > 0

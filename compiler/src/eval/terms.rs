@@ -6,7 +6,8 @@ use std::ops::Bound::{Excluded, Unbounded};
 
 use super::format::Printer;
 use super::library::{MAX_OBJECT_SIZE, TOO_LARGE};
-use super::value::{Boxed, EMPTY, Map};
+use super::map::Map;
+use super::value::{Boxed, EMPTY};
 use super::{Format, Item, Library, Value, number};
 use crate::Bits;
 use crate::ir::{Arg, Method, Term};
@@ -105,12 +106,10 @@ impl<'a> Terms<'a> {
             }
             Method::Lookup => {
                 let key = self.value(&terms[1]);
-                part(self.value(&terms[0]), |whole| {
-                    whole.map().entries.get(&key).unwrap_or(&whole.map().default)
-                })
+                part(self.value(&terms[0]), |whole| whole.map().get(&key))
             }
             Method::Exists => {
-                let found = self.value(&terms[0]).map().entries.contains_key(&self.value(&terms[1]));
+                let found = self.value(&terms[0]).map().contains(&self.value(&terms[1]));
                 Cow::Owned(Value::Word(found.into()))
             }
             _ => Cow::Owned(self.build(method, terms)),
@@ -148,11 +147,11 @@ impl<'a> Terms<'a> {
                 let (map, key) = (value(0), value(1));
                 let bound = if terms.len() > 1 { Excluded(&*key) } else { Unbounded };
                 let entry = match forward {
-                    true => map.map().entries.range::<Value, _>((bound, Unbounded)).next(),
-                    false => map.map().entries.range::<Value, _>((Unbounded, bound)).next_back(),
+                    true => map.map().keys().range::<Value, _>((bound, Unbounded)).next(),
+                    false => map.map().keys().range::<Value, _>((Unbounded, bound)).next_back(),
                 };
                 match method {
-                    Method::Neighbour { .. } => entry.map_or(&*key, |(key, _)| key).clone(),
+                    Method::Neighbour { .. } => entry.unwrap_or(&key).clone(),
                     _ => Value::Word(entry.is_some().into()),
                 }
             }
@@ -175,7 +174,9 @@ impl<'a> Terms<'a> {
             Method::Lower => Value::from_text(value(0).text().to_ascii_lowercase()),
             Method::Compare => Value::Word(value(0).text().cmp(value(1).text()) as i64 as u64),
             Method::ParseInteger { radix } => {
-                Value::Word(number::leading_integer(value(0).text(), radix, 64).low_u64())
+                let text = value(0);
+                let known = text.text().split(|byte| b"xXzZ?".contains(byte)).next().unwrap_or_default();
+                Value::Word(number::leading_integer(known, radix, 64).low_u64())
             }
             Method::ParseReal => Value::Word(number::leading_real(value(0).text()).to_bits()),
             Method::TextFromNumber => Value::from_text(
@@ -188,8 +189,11 @@ impl<'a> Terms<'a> {
             Method::List => list(owned().collect()),
             Method::Record => Boxed::Record(owned().collect()).into(),
             Method::Map => {
-                let entries = terms[1..].chunks(2).map(|pair| (self.owned(&pair[0]), self.owned(&pair[1])));
-                Boxed::Map(Map { entries: entries.collect(), default: value(0).into_owned() }).into()
+                let mut map = Map::new(value(0).into_owned());
+                terms[1..]
+                    .chunks(2)
+                    .for_each(|pair| *map.entry(self.owned(&pair[0])).0 = self.owned(&pair[1]));
+                Boxed::Map(map.into()).into()
             }
             Method::Concatenate => {
                 let mut items = VecDeque::new();

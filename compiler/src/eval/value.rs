@@ -1,10 +1,11 @@
 //! What an object holds. Values carry no types: 0 is also the empty string, list, record and map.
 
 use std::cmp::Ordering;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 
 use smallvec::SmallVec;
 
+use super::map::Map;
 use crate::Bits;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -24,19 +25,12 @@ pub enum Boxed {
     List(VecDeque<Value>),
     /// A struct or a fixed array. Members that were never written may be missing from the end.
     Record(VecDeque<Value>),
-    Map(Map),
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Map {
-    pub entries: BTreeMap<Value, Value>,
-    /// What a missing key reads as.
-    pub default: Value,
+    Map(Box<Map>),
 }
 
 pub(super) static EMPTY: Value = Value::Word(0);
 static NO_ITEMS: VecDeque<Value> = VecDeque::new();
-static NO_ENTRIES: Map = Map { entries: BTreeMap::new(), default: Value::Word(0) };
+static NO_ENTRIES: Map = Map::new(Value::Word(0));
 
 impl Default for Value {
     fn default() -> Value {
@@ -116,7 +110,7 @@ impl Value {
     }
 
     #[inline]
-    pub fn map(&self) -> &Map {
+    pub(super) fn map(&self) -> &Map {
         if let Some(Boxed::Map(map)) = self.boxed() { map } else { &NO_ENTRIES }
     }
 
@@ -126,7 +120,7 @@ impl Value {
             None | Some(Boxed::Wide(_)) => 0,
             Some(Boxed::Text(text)) => text.len(),
             Some(Boxed::List(items) | Boxed::Record(items)) => items.len(),
-            Some(Boxed::Map(map)) => map.entries.len(),
+            Some(Boxed::Map(map)) => map.len(),
         }
     }
 
@@ -145,7 +139,7 @@ impl Value {
     #[inline]
     pub(super) fn map_mut(&mut self) -> &mut Map {
         if !matches!(self.boxed(), Some(Boxed::Map(_))) {
-            *self = Boxed::Map(Map::default()).into();
+            *self = Boxed::Map(Map::new(Value::Word(0)).into()).into();
         }
         match self.boxed_mut() {
             Some(Boxed::Map(map)) => map,
@@ -170,10 +164,7 @@ impl Value {
             Some(Boxed::Record(_)) => items_agree(),
             Some(Boxed::List(_)) if matches!(other.boxed(), Some(Boxed::Record(_))) => items_agree(),
             Some(Boxed::List(_)) => self.size() == other.size() && items_agree(),
-            Some(Boxed::Map(_)) => {
-                let mut pairs = self.map().entries.iter().zip(&other.map().entries);
-                self.size() == other.size() && pairs.all(|(a, b)| a.0 == b.0 && a.1.equals(b.1))
-            }
+            Some(Boxed::Map(_)) => self.map().equals(other.map()),
         }
     }
 }

@@ -1,0 +1,4 @@
+//! The simulator through its Rust API.
+
+mod random;
+mod system_tasks;

@@ -1,0 +1,40 @@
+// Text and binary reads, seeks, appending, and saving and loading a memory.
+  int fd, n, x, c;
+  string line;
+  logic [11:0] odd;
+  logic [15:0] pair;
+  logic [15:0] words[2:5];
+  logic [7:0] bytes[4];
+  initial begin
+    fd = $fopen("text.txt", "w");
+    $fdisplay(fd, "first line");
+    $fwrite(fd, "%0d %h\n", -12, 8'hab);
+    $fclose(fd);
+    fd = $fopen("text.txt", "a");
+    $fwrite(fd, "ABCDEFG");
+    $fclose(fd);
+    fd = $fopen("text.txt", "r");
+    n = $fgets(pair, fd);
+    $display("%0d %s %0d", n, pair, $ftell(fd));
+    c = $fgetc(fd);
+    n = $ungetc(c, fd);
+    n = $fscanf(fd, "%s line %d %h ", line, x, c);
+    $display("%0d %s %0d %0d %0d", n, line, x, c, $ftell(fd));
+    n = $fread(odd, fd);
+    $display("%0d %h", n, odd);
+    n = $fseek(fd, -6, 2);
+    n = $fread(words, fd, 3, 2);
+    $display("%0d %h %h %0d", n, words[3], words[4], $feof(fd));
+    n = $fread(bytes, fd);
+    $display("%0d %h %0d %0d", n, bytes[1], $feof(fd), $fgetc(fd));
+    n = $rewind(fd);
+    $display("%0d %c", $feof(fd), $fgetc(fd));
+    $fclose(fd);
+    $display("%0d", $fopen("missing/file", "r"));
+    foreach (bytes[i]) bytes[i] = 8'(17 * i + 1);
+    $writememh("bytes.hex", bytes);
+    $readmemh("bytes.hex", words, 5, 2);
+    $display("%h %h", words[2], words[5]);
+    fd = $fopen("channel.txt");
+    $fdisplay(fd | 1, "to both");
+  end
