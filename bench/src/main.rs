@@ -17,7 +17,7 @@ use clap::Parser;
 use crate::measure::measure;
 use crate::race::{Track, agree};
 use crate::row::{Mode, Row};
-use crate::table::Line;
+use crate::table::{Line, Load};
 use crate::tools::Tools;
 use crate::verilator::{Build, Recipe, Verilator};
 
@@ -173,12 +173,20 @@ impl Bench {
         if row.directory.exists() {
             fs::remove_dir_all(&row.directory)?;
         }
-        let mut export = Command::new(&self.warptick);
-        export.arg("gpu").arg(scenario).arg("--export").arg(&row.directory);
-        if let Some(hw) = &self.arguments.hw {
-            export.arg("--hw").arg(hw);
-        }
-        measure(&mut export).map(drop)
+        measure(self.gpu(scenario).arg("--export").arg(&row.directory)).map(drop)
+    }
+
+    fn gpu(&self, scenario: &Path) -> Command {
+        let mut command = Command::new(&self.warptick);
+        command.arg("gpu").arg(scenario);
+        command.args(self.arguments.hw.iter().flat_map(|hw| ["--hw".as_ref(), hw.as_path()]));
+        command
+    }
+
+    fn load(&self, scenario: &Path, cycles: u64) -> Result<Load> {
+        let run =
+            measure(self.gpu(scenario).args(["--json", "--no-assert", "--max-cycles", &cycles.to_string()]))?;
+        Ok(serde_json::from_str(&run.stdout)?)
     }
 
     fn build(&self, row: &Row, mode: Mode, level: &str, threads: u32) -> Result<Build> {
@@ -219,7 +227,9 @@ impl Bench {
             track.check(&warptick, peer_cycles, &theirs.result)?;
         }
         let their_start_seconds = compile_seconds.map(|seconds| seconds + theirs.start_seconds);
-        Ok(Line { name: row.name.clone(), mode, ours, theirs, their_start_seconds, build })
+        let scenario = row.scenario.as_ref().filter(|_| mode == Mode::Plain);
+        let load = scenario.map(|scenario| self.load(scenario, cycles)).transpose()?;
+        Ok(Line { name: row.name.clone(), mode, ours, theirs, their_start_seconds, build, load })
     }
 }
 

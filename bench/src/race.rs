@@ -118,7 +118,7 @@ pub fn agree(found: &str, expected: &str) -> Result<()> {
 }
 
 /// The value of `key` in a `RESULT` line.
-pub fn field(result: &str, key: &str) -> Option<f64> {
+fn field(result: &str, key: &str) -> Option<f64> {
     result.split_whitespace().find_map(|pair| pair.strip_prefix(key)?.strip_prefix('=')?.parse().ok())
 }
 

@@ -1,12 +1,21 @@
 //! The benchmark's output: a Markdown table, printed a line at a time.
 
-use crate::race::{Timing, field};
+use serde::Deserialize;
+
+use crate::race::Timing;
 use crate::row::Mode;
 use crate::verilator::Build;
 
 pub const HEADING: &str = "\
 | Design | Mode | Cycles/s | Peer's | Ratio | To first cycle, s | Peer's | Ratio | Peak MB | Peer's build | Ratio | Notes |
 |---|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|---|";
+
+/// How busy the GPU is in a scenario, from `warptick gpu --json`.
+#[derive(Deserialize)]
+pub struct Load {
+    ipc: f64,
+    occupancy: f64,
+}
 
 pub struct Line {
     pub name: String,
@@ -17,6 +26,7 @@ pub struct Line {
     pub their_start_seconds: Option<f64>,
     /// The fastest of Verilator's builds.
     pub build: Option<Build>,
+    pub load: Option<Load>,
 }
 
 impl Line {
@@ -53,12 +63,12 @@ impl Line {
             let [ours, theirs] = [&self.ours, &self.theirs].map(|timing| timing.wave_bytes as f64 / 1e6);
             notes.push(format!("file {ours:.0} MB against {theirs:.0} MB"));
         }
-        let value = |key| field(&self.ours.result, key);
-        notes.extend(value("ipc").map(|ipc| format!("IPC {ipc}")));
-        notes.extend(value("occupancy").map(|occupancy| format!("occupancy {occupancy}")));
-        if let Some((instructions, cycles)) = value("instructions").zip(value("cycles")) {
-            let per_second = instructions / cycles * self.ours.cycles_per_second;
-            notes.push(format!("{} warp instructions/s", rate(per_second)));
+        if let Some(Load { ipc, occupancy }) = self.load {
+            let instructions = rate(ipc * self.ours.cycles_per_second);
+            notes.push(format!(
+                "IPC {ipc:.1}, occupancy {:.0}%, {instructions} warp instructions/s",
+                occupancy * 100.0
+            ));
         }
         notes
     }

@@ -8,7 +8,7 @@ pub fn words(text: &str) -> Result<Vec<String>> {
     while !rest.is_empty() {
         let line = || format!("line {}", text[..text.len() - rest.len()].matches('\n').count() + 1);
         let length = if rest.starts_with("//") || rest.starts_with('#') {
-            rest.find('\n').unwrap_or(rest.len())
+            rest.find(['\n', '\r']).unwrap_or(rest.len())
         } else if let Some(comment) = rest.strip_prefix("/*") {
             comment.find("*/").context("this comment is never closed").with_context(line)? + 4
         } else {

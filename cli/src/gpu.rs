@@ -62,6 +62,9 @@ pub struct GpuArgs {
     /// Skip the RTL's assertions; signatures are still checked
     #[arg(long)]
     no_assert: bool,
+    /// Do not replay a failure of the RTL to write gpu.failure.vcd
+    #[arg(long)]
+    no_failure_wave: bool,
     /// List the examples, kernels, policies and parameters
     #[arg(long)]
     list: bool,
@@ -165,7 +168,8 @@ impl GpuArgs {
             Some(_) => self.wave.options(lab.traceable(&scenarios[0])?.design()),
             None => None,
         };
-        let options = Options { timeline: self.report.is_some(), wave };
+        let failure_wave = (scenarios.len() == 1 && !self.no_failure_wave).then(|| "gpu.failure.vcd".into());
+        let options = Options { timeline: self.report.is_some(), wave, failure_wave };
         scenarios.par_iter().map(|scenario| lab.measure(scenario, &options)).collect()
     }
 

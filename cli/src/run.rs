@@ -3,7 +3,8 @@
 use std::time::Instant;
 
 use anyhow::Result;
-use warptick_compiler::ir::Design;
+use warptick_compiler::ir::{Design, Kind, Stmt, SystemOp, Task};
+use warptick_compiler::{Diagnostic, Span};
 use warptick_sim::runtime::time_text;
 use warptick_sim::{BuildOptions, End, Engine, Observe, Outcome, Output, Program, RunOptions};
 
@@ -80,6 +81,28 @@ pub fn early_end(outcome: &Outcome, design: &Design) -> Option<String> {
     }
 }
 
+/// If the run fell idle while an `initial` of the top module was still on its way to a `$finish`,
+/// a warning that says so: whatever that process had yet to check was never checked.
+pub fn hang(outcome: &Outcome, design: &Design) -> Option<Diagnostic> {
+    fn sure_finish(block: &[Stmt]) -> Option<Span> {
+        block.iter().find_map(|stmt| match stmt {
+            Stmt::System(call) if matches!(*call.op, SystemOp::Task(Task::Finish, _)) => Some(call.span),
+            Stmt::Labelled { body, .. } | Stmt::Named { body, .. } => sure_finish(body),
+            _ => None,
+        })
+    }
+    let processes = design.modules[design.top].processes.iter().filter(|_| matches!(outcome.end, End::Idle));
+    let mut initials = processes.filter(|process| process.kind == Kind::Thread { always: false });
+    let span = initials.find_map(|process| sure_finish(&process.body))?;
+    let time = time_text(outcome.time, design.precision);
+    let message =
+        format!("the testbench hangs: nothing is left to do at {time}, and this `$finish` was never reached");
+    Some(
+        Diagnostic::warning(span, message)
+            .help("look for a `wait` or an `@` before it whose event never comes"),
+    )
+}
+
 pub fn run(args: &RunArgs) -> Result<Verdict> {
     let began = Instant::now();
     let mut request = args.sources.design()?;
@@ -112,6 +135,7 @@ pub fn run(args: &RunArgs) -> Result<Verdict> {
     if let Some(reason) = early_end(&outcome, &design) {
         terminal::tell(&terminal::render_message(reason));
     }
+    terminal::show_diagnostics(&design.sources, hang(&outcome, &design).as_slice());
     if args.stats {
         terminal::tell(&format!(
             "{}\nfirst cycle after {:.3} s; {} cycles ({}) in {seconds:.3} s, {:.0} cycles/s\n",

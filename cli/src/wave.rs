@@ -60,9 +60,5 @@ pub fn wave_path(text: &str) -> Result<PathBuf, &'static str> {
 pub fn of_failure(replay: Replay, name: &str, stop: Arc<AtomicBool>) -> String {
     // An escaped identifier may look like a path.
     let name = name.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-', "_");
-    let path = format!("{name}.failure.vcd");
-    match replay.write(path.as_ref(), Some(stop)) {
-        Ok(()) => format!("to see the time before the failure:\n    warptick view {path}\n"),
-        Err(error) => format!("no waveform of the failure: {}\n", error.message),
-    }
+    replay.write_and_tell(format!("{name}.failure.vcd").as_ref(), Some(stop))
 }

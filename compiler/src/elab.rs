@@ -33,6 +33,7 @@ mod reads;
 mod routines;
 mod scope;
 mod selects;
+mod sharing;
 mod statements;
 mod sva;
 mod system;
@@ -45,11 +46,13 @@ mod value;
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
 use warptick_dsl::{Diagnostic, Parsed, Sources};
 
 use crate::Refusal;
 use crate::ir::Design;
 use context::Elaborator;
+use sharing::Plan;
 
 #[derive(Clone, Debug)]
 pub struct ElabOptions {
@@ -82,10 +85,17 @@ fn on_large_stack(sources: &Sources, options: &ElabOptions) -> Result<Design, Re
     sources.overrides.extend(options.parameters.iter().cloned());
     let Parsed { files, source_map, mut diagnostics, overrides, .. } = warptick_dsl::parse(&sources);
     let sources = Arc::new(source_map);
-    let mut placed = Default::default();
+    let (mut placed, mut plan): (FxHashSet<_>, Plan) = Default::default();
     while !diagnostics.iter().any(Diagnostic::is_error) {
-        let mut elaborator = Elaborator::new(options, &sources, placed);
-        let top = elaborator.run(&files, &overrides);
+        let mut elaborator = Elaborator::new(options, &sources, placed.clone(), plan.clone());
+        let top = elaborator.declare_design(&files, &overrides);
+        if let Some(better) = elaborator.better_plan().or_else(|| {
+            elaborator.build_design(top.ok()?);
+            elaborator.better_plan()
+        }) {
+            plan = better;
+            continue;
+        }
         if let Some(more) = elaborator.modules_to_place() {
             placed = more;
             continue;

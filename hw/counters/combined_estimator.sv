@@ -24,6 +24,10 @@ module combined_estimator
     output logic      done_o,
     output estimate_t estimate_o
 );
+  // What the kernels of studies/plans/fitting.toml reach of each peak, alone on `pascal`.
+  localparam int NocPercent = 94, BusPercent = 91, ActivatePercent = 95;
+  localparam word_t WritesPerTurnaround = 8;  // so many cost the bus one more line's time
+
   // Each step is named for the value that it leaves.
   typedef enum logic [3:0] {
     WarpShare,
@@ -74,10 +78,13 @@ module combined_estimator
         Need: operands = scale(minus(sums_i.warps, plus(value[Queued], value[Blocked])), One, sums_i.warps_alone);
         IssueShare: operands = part_of(counted(CountIssued), 1000 * Machine.sms * Machine.issue_width);
         PortShare: operands = part_of(lines, 1000 * Machine.sms);
-        NocShare: operands = part_of(larger(fills, stores), Machine.noc_lines_per_kilocycle);
-        BusShare: operands = part_of(accesses, Machine.dram_lines_per_kilocycle * 9 / 10);
+        NocShare: operands = part_of(larger(fills, stores), Machine.noc_lines_per_kilocycle * NocPercent / 100);
+        BusShare:
+        operands = part_of(accesses + counted(CountDramWrites) / WritesPerTurnaround,
+                           Machine.dram_lines_per_kilocycle * BusPercent / 100);
         ActivateShare:
-        operands = part_of(minus(accesses, counted(CountDramRowHits)), Machine.activates_per_kilocycle * 9 / 10);
+        operands = part_of(minus(accesses, counted(CountDramRowHits)),
+                           Machine.activates_per_kilocycle * ActivatePercent / 100);
         ProgressPerSm: operands = scale(progress, cycles_i, sums_i.sms);
         default: ;
       endcase

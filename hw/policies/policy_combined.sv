@@ -1,7 +1,8 @@
 // Chooses both the partition and the mechanism, from what it measures as it goes.
 //
 // Applications share every SM, each with some sixteenths of it. One that the `combined` estimator
-// finds memory-bound is cut down to what it needs to keep its bandwidth.
+// finds memory-bound is cut down to what it needs to keep its bandwidth. If all are, they would
+// block each other at an SM's port, so each gets SMs of its own.
 //
 // The request with the earliest deadline is critical. An application's first request gets the whole
 // GPU, which measures it. Later ones get a part that is adjusted after each, and the whole GPU only
@@ -28,8 +29,9 @@ module policy_combined
     logic        last;            // the running kernel ends the request
     logic [31:0] blocks;          // of its kernels so far
     logic        rushing;         // it has the whole GPU
-    logic [31:0] solo_cycles;     // these two are of the first request; 0 until it ends
-    logic [31:0] request_blocks;
+    logic [31:0] wait_cycles;     // these three are of the first request: until the others had left,
+    logic [31:0] solo_cycles;     // from then to its end (0 until it ends),
+    logic [31:0] request_blocks;  // and its blocks
     sm_count_t   part;
   } request_t;
 
@@ -47,12 +49,13 @@ module policy_combined
       request.last = gpu.kernels[app].last;
       request.blocks += 32'(gpu.kernels[app].kernel.grid_blocks);
     end else if (request.last && request.solo_cycles == '0) begin
-      request.solo_cycles = 32'(took);
+      request.solo_cycles = 32'(took) - request.wait_cycles;
       request.request_blocks = request.blocks;
-      request.part = took < deadline ? sm_count_t'(took * cycle_t'(Whole) / deadline) + 1'b1 : Whole;
+      request.part = took >= deadline ? Whole : sm_count_t'(
+          cycle_t'(request.solo_cycles) * cycle_t'(Whole) / (deadline - cycle_t'(request.wait_cycles))) + 1'b1;
     end else if (request.last && (request.rushing || took > deadline)) begin
       request.part = request.part + Least < Whole ? request.part + Least : Whole;
-    end else if (request.last && took < deadline - deadline / 4 && request.part > Least) begin
+    end else if (request.last && took < deadline - deadline / 8 && request.part > Least) begin
       request.part--;
     end
     return request;
@@ -62,13 +65,13 @@ module policy_combined
     return gpu.kernels[app].arrival + cycle_t'(gpu.apps[app].deadline);
   endfunction
 
-  // The last cycle at which the whole GPU could still finish the request, with a margin for the
-  // blocks that others have to give up first.
+  // The last cycle at which the whole GPU could still finish the request, once others have left it.
+  // They are fewer than at its arrival, and it runs meanwhile.
   function automatic cycle_t last_chance(app_t app);
     logic [63:0] solo = 64'(request_q[app].solo_cycles), all = 64'(request_q[app].request_blocks);
     logic [63:0] started = 64'(request_q[app].blocks);
     logic [63:0] left = 64'(gpu.kernels[app].unfinished) + (all > started ? all - started : '0);
-    cycle_t needed = solo == '0 ? '1 : cycle_t'(solo * left / all + solo / 4);
+    cycle_t needed = solo == '0 ? '1 : cycle_t'(solo * left / all + 64'(request_q[app].wait_cycles) / 2);
     return due(app) > needed ? due(app) - needed : '0;
   endfunction
 
@@ -115,6 +118,8 @@ module policy_combined
           timed = only(critical);
         end
       if (timed != '0) begin
+        if (request_q[critical].wait_cycles == '0 && gpu.running == timed)
+          request_q[critical].wait_cycles <= 32'(gpu.now - request_q[critical].arrival);
         rush_at = last_chance(critical);
         part = request_q[critical].part;
         if (request_q[critical].rushing || gpu.now >= rush_at) begin
@@ -139,7 +144,7 @@ module policy_combined
 
   always_comb begin
     automatic app_mask_t tenants = '0;
-    automatic logic too_large = 1'b0;
+    automatic logic too_large = 1'b0, all_memory_bound = critical_q == '0;
     decision_o = '0;
     decision_o.still_planning = stale;
     if (asked_i && !gpu.planning) begin
@@ -149,11 +154,12 @@ module policy_combined
           decision_o.quotas[a] = block_count_t'(12'(gpu.kernels[a].fit) * 12'(parts_q[a]) / 12'(Whole));
           if (decision_o.quotas[a] == '0 && gpu.kernels[a].fit >= 4) decision_o.quotas[a] = 6'd1;
           too_large |= decision_o.quotas[a] == '0;
-          if (!critical_q[a] && (gpu.waiting & ~only(app_t'(a))) == '0) decision_o.quotas[a] = Unlimited;
+          all_memory_bound &= wanted_q[a] != '0;
+          if (critical_q[a] || (gpu.waiting & ~only(app_t'(a))) == '0) decision_o.quotas[a] = Unlimited;
         end
       // Blocks too large to share an SM get SMs of their own.
       if (too_large && critical_q != '0) decision_o.quotas = whole_sm(critical_q);
-      else if (too_large)
+      else if (too_large || all_memory_bound)
         decision_o.quotas = towards(even_shares(gpu.num_sms, tenants), gpu.held, gpu.sm.holders);
 
       decision_o.own_mechanism = 1'b1;

@@ -130,6 +130,9 @@ impl Simulation {
     }
 
     fn fail_to_trace(&mut self, error: Diagnostic) {
+        if !error.is_error() {
+            return eprint!("{}", self.scheduler.compiled.netlist.design.sources.render(&error, false));
+        }
         self.wave_error = Some(error.clone());
         self.fail(error);
     }
@@ -141,12 +144,8 @@ impl Simulation {
             {
                 return self.restart_observed(span);
             }
-            match self.tracer.request(&self.scheduler.compiled.netlist, request) {
-                Err(error) if error.is_error() => self.fail_to_trace(error),
-                Err(warning) => {
-                    eprint!("{}", self.scheduler.compiled.netlist.design.sources.render(&warning, false))
-                }
-                Ok(()) => {}
+            if let Err(error) = self.tracer.request(&self.scheduler.compiled.netlist, request) {
+                self.fail_to_trace(error);
             }
         }
     }

@@ -108,7 +108,8 @@ impl Tracer {
         if selections.is_empty() {
             selections = names::everything(subject.netlist, options.depth);
         }
-        self.asked = Some(Capture::open(subject, options, &selections)?);
+        self.asked =
+            Some(Capture::open(subject, options, &selections).map_err(|fault| problem(fault.message))?);
         Ok(())
     }
 
@@ -161,21 +162,19 @@ impl Tracer {
         Ok(())
     }
 
-    /// Records `state`, which holds from `time` until `next`. After an error, only `close` is of use.
+    /// Records `state`, which holds from `time` until `next`. A file that fails is given up.
     #[inline]
     pub fn sample(&mut self, subject: Subject, time: u64, next: u64, state: &[u8]) -> Result<(), Diagnostic> {
-        if let Some(dump) = self.dump.as_mut().filter(|dump| !dump.selections.is_empty()) {
-            // Two writers would ruin one file, and the options are the later word.
-            if dump.capture.is_none() && self.asked.as_ref().is_some_and(|asked| asked.writes(&dump.path)) {
-                self.dump = None;
-            } else {
-                dump.sample(subject, time, state).inspect_err(|_| self.dump = None)?;
-            }
+        if let Some(capture) = &mut self.asked {
+            capture.sample(time, next, state).inspect_err(|_| self.asked = None)?;
         }
-        match &mut self.asked {
-            Some(capture) => capture.sample(time, next, state).inspect_err(|_| self.asked = None),
-            None => Ok(()),
+        let Some(dump) = self.dump.as_mut().filter(|dump| !dump.selections.is_empty()) else { return Ok(()) };
+        // Two writers would ruin one file, and the options are the later word.
+        if dump.capture.is_none() && self.asked.as_ref().is_some_and(|asked| asked.writes(&dump.path)) {
+            self.dump = None;
+            return Ok(());
         }
+        dump.sample(subject, time, state).inspect_err(|_| self.dump = None)
     }
 
     /// Completes the files with the last `state`, and writes their views, which mark `failure`.
@@ -190,7 +189,7 @@ impl Tracer {
         for capture in self.asked.take().into_iter().chain(self.dump.take().and_then(|dump| dump.capture)) {
             let failure = failure
                 .map(|site| Failure { time: site.time, signals: suspects::find(subject.netlist, site) });
-            result = result.and(capture.close(time, state, failure));
+            result = capture.close(time, state, failure).and(result);
         }
         result
     }

@@ -1,7 +1,7 @@
 //! One configuration of the GPU, compiled once with its host, and run on any number of workloads.
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -25,6 +25,8 @@ pub struct Options {
     pub timeline: bool,
     /// Write a waveform; of the whole GPU, unless it names scopes.
     pub wave: Option<WaveOptions>,
+    /// If the RTL fails, replay the run and write the time before the failure here.
+    pub failure_wave: Option<PathBuf>,
 }
 
 pub(crate) struct Gpu {
@@ -90,7 +92,7 @@ impl Gpu {
                 wave.scopes.push(host::GPU_INSTANCE.to_owned());
             }
         }
-        let outcome = self.program.run(RunOptions {
+        let (outcome, replay) = self.program.run_with_replay(RunOptions {
             seed: workload.scenario.seed,
             plusargs: vec!["log".to_owned()],
             directory: Some(folder.path().to_owned()),
@@ -100,8 +102,11 @@ impl Gpu {
             ..RunOptions::default()
         });
 
+        let mut failures = failures(&self.program, &outcome);
+        failures.extend(
+            replay.zip(options.failure_wave.as_ref()).map(|(replay, path)| replay.write_and_tell(path, None)),
+        );
         let (log, checked) = &mut *lock(&state);
-        let failures = failures(&self.program, &outcome);
         match (checked.clone(), log.finish()) {
             (Err(error), _) if failures.is_empty() => Err(error),
             (Err(error), _) => Err(error.details(failures)),

@@ -41,12 +41,14 @@ pub struct Stack {
     pub mshr: f64,
     pub noc: f64,
     pub dram: f64,
+    /// Filling the GPU at the start, and emptying it at the end.
+    pub ramp: f64,
 }
 
 impl Stack {
     /// Each part with its name.
-    pub fn parts(&self) -> [(&'static str, f64); 6] {
-        let Self { base, dependences, units, mshr, noc, dram } = *self;
+    pub fn parts(&self) -> [(&'static str, f64); 7] {
+        let Self { base, dependences, units, mshr, noc, dram, ramp } = *self;
         [
             ("base", base),
             ("dependences", dependences),
@@ -54,6 +56,7 @@ impl Stack {
             ("MSHR", mshr),
             ("NoC", noc),
             ("DRAM", dram),
+            ("ramp", ramp),
         ]
     }
 

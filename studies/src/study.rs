@@ -51,7 +51,7 @@ pub fn run(lab: &Lab, name: &str, setup: &Setup) -> Result<Findings> {
             .help(format!("{} take others", TAKE_KERNELS.join(", "))));
     }
     let judged = setup.kernels.clone().map_or_else(plan::judging, Ok)?;
-    let findings = study(&Bench { lab, quick: setup.quick, judged })?;
+    let findings = study(&Bench { lab, quick: setup.quick, judged, own_kernels: setup.kernels.is_some() })?;
     Ok(findings.named(name, setup.quick))
 }
 
@@ -60,6 +60,8 @@ struct Bench<'a> {
     lab: &'a Lab,
     quick: bool,
     judged: Vec<Kernel>,
+    /// Whether those are the user's.
+    own_kernels: bool,
 }
 
 impl Bench<'_> {

@@ -72,7 +72,7 @@ module dram_random_tb #(
     columns = 1 << 3 * rng_below(rng, 2);
     write_percent = 25 * rng_below(rng, 5);
     load_percent = 20 + 40 * rng_below(rng, 3);
-    ready_percent = 100 >> 2 * rng_below(rng, 2);
+    ready_percent = 100 >> 2 * rng_below(rng, 3);
   endtask
 
   task automatic offer(input int unsigned tag);

@@ -4,10 +4,13 @@
 // Plusargs: [+workload=DIR] [+cycles=N] [+log] [+vcd=PATH]. With EXTERNAL_CLOCK defined, clk is a port.
 `ifdef EXTERNAL_CLOCK
 module tb (
-    input logic clk
+    input  logic clk,
+    output logic running
 );
 `else
-module tb;
+module tb (
+    output logic running  // with a port, `warptick test` does not run it without a workload
+);
   logic clk = 1'b0;
   always #5 clk = ~clk;
 `endif
@@ -104,7 +107,6 @@ module tb;
   total_t owed_instructions[MaxApps];
   cycle_t arrival[MaxApps];
   app_mask_t owing, submitted, completed;
-  logic running;
 
   host_driver u_driver (
       .clk_i              (clk),

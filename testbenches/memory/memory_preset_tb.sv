@@ -8,7 +8,7 @@ module memory_preset_tb;
 
   logic [NumSms-1:0] req_valid = '0, req_ready, rsp_valid, context_valid;
   mem_msg_t req[NumSms], context_rsp[NumSms];
-  context_data_t req_data[NumSms], context_data[NumSms];
+  context_data_t req_data[NumSms] = '{default: '0}, context_data[NumSms];
   mem_tag_t rsp_tag[NumSms];
   probe_t probe = '0;
   total_t total;

@@ -129,7 +129,7 @@ module memory_random_tb #(
       for (int s = 0; s < NumSms; s++) begin
         if (rsp_valid[s]) answered(s, int'(rsp_tag[s]), 1'b0);
         if (context_valid[s] && context_ready[s]) check_context(s);
-        context_ready[s] <= rng_chance(rng, 50);
+        context_ready[s] <= rng_chance(rng, cycle % 512 < 128 ? 0 : 50);  // long pauses back everything up
         if (!req_valid[s] || req_ready[s]) begin
           req_valid[s] <= 1'b0;
           if (offered < requests) offer(s);

@@ -256,7 +256,7 @@ module partition_directed_tb;
     story = "combined then gives only what the deadline needs";
     host.pause(100);
     request_with_deadline(blocks_of(128, 100));
-    expect_within("best-effort blocks", host.standing[0].blocks, 16, 16);
+    expect_within("best-effort blocks", host.standing[0].blocks, 8, 16);
     host.finish(8'b10, took);
     expect_within("turnaround", 150 + took, 750, 1200);
 

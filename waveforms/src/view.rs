@@ -27,6 +27,7 @@ pub struct Failure {
 }
 
 pub struct View {
+    root: Option<String>,
     rows: Vec<Row>,
     cycles: u64,
     focus: Option<Field>,
@@ -44,7 +45,8 @@ impl View {
         let (cycles, focus) = applied.as_ref().map_or((None, None), |view| (view.cycles, view.focus));
         let mut rows = automatic::clocks_and_resets(roots);
         rows.extend(applied.into_iter().flat_map(|view| view.rows).chain(instances));
-        Ok(Self { rows, cycles: cycles.unwrap_or(CYCLES_SHOWN), focus, failure_time: None })
+        let root = roots.first().map(|root| root.name.clone());
+        Ok(Self { root, rows, cycles: cycles.unwrap_or(CYCLES_SHOWN), focus, failure_time: None })
     }
 
     /// Makes the view open at `failure`, with its signals above the other groups.

@@ -10,14 +10,14 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 use warptick_compiler::{ElabOptions, Refusal};
-use warptick_dsl::Input;
+use warptick_dsl::{Diagnostic, Input, Severity};
 use warptick_sim::runtime::time_text;
 use warptick_sim::{BuildOptions, End, Outcome, Output, Program, Replay, RunOptions};
 
 use super::TestArgs;
 use super::coverage::Coverage;
 use super::discover::Testbench;
-use crate::run::{EngineName, early_end};
+use crate::run::{EngineName, early_end, hang};
 use crate::{Verdict, terminal, wave};
 
 /// How much of a failed run is shown.
@@ -133,7 +133,7 @@ impl Runner<'_> {
             return None;
         }
         let (tail, began) = (Tail::default(), Instant::now());
-        let (outcome, replay) = with_deadline(Duration::from_secs(self.args.timeout.get()), |stop| {
+        let (mut outcome, replay) = with_deadline(Duration::from_secs(self.args.timeout.get()), |stop| {
             program.run_with_replay(RunOptions {
                 seed: start.seed,
                 plusargs: self.testbench.request.plusargs.clone(),
@@ -143,6 +143,8 @@ impl Runner<'_> {
                 ..RunOptions::default()
             })
         });
+        let hang = hang(&outcome, program.design());
+        outcome.failures.extend(hang.map(|warning| Diagnostic { severity: Severity::Error, ..warning }));
         self.endless.fetch_or(matches!(outcome.end, End::Stopped), Ordering::Relaxed);
         let mut failure = (!outcome.passed()).then(|| self.failure(program, start, &outcome, tail.text()));
         if let Some((failure, replay)) = failure.as_mut().zip(replay) {

@@ -2,6 +2,7 @@
 
 mod designs;
 mod gpu;
+mod language_page;
 mod limits;
 mod package;
 mod run;

@@ -95,6 +95,16 @@ fn a_testbench_that_never_ends_fails() {
 }
 
 #[test]
+fn a_testbench_that_falls_idle_before_its_finish_fails() {
+    let project = Project::new(&[
+        ("stuck.sv", "module stuck; logic done = 0; initial begin wait (done); $finish; end endmodule"),
+        ("plain.sv", "module plain; logic bad = 0; initial #1 if (bad) $finish; endmodule"),
+    ]);
+    let answer = project.warptick("test").exits(1).says("1 passed; 1 failed").says("never reached");
+    project.warptick(repeat_command(&answer.stdout)).exits(0).says("warning: the testbench hangs");
+}
+
+#[test]
 fn finding_nothing_fails() {
     Project::new(&[("counter.sv", COUNTER)]).warptick("test").exits(1).says("no testbench");
     counters().warptick("test --filter nothing").exits(1).says("no testbench");

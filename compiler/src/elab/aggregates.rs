@@ -173,6 +173,15 @@ impl<'a> Elaborator<'a> {
         Ok(Value { ty: ty.clone(), data: Data::Items(items) })
     }
 
+    /// A string literal assigned to an unpacked array of bytes fills it from the left.
+    pub fn text_as_bytes(&mut self, text: &Value, ty: &Type, span: Span) -> Result<Value> {
+        let width = self.checked_width(ty.width.into(), "", span)?;
+        let (text, padding) = (self.bits(text, span)?, self.number(0, width));
+        let padded = self.exprs().concat(&[text, padding]);
+        let stream = self.slice(padded, self.width(text), width);
+        self.unstream(stream, ty, span)
+    }
+
     pub fn expect_items(&mut self, given: u64, needed: u64, ty: &Type, span: Span) -> Result<()> {
         if given != needed {
             return self.error(span, format!("a `{ty}` needs {needed} values, but {given} are given"));

@@ -83,6 +83,7 @@ impl<'a> Elaborator<'a> {
         let operand = self.operand(expr, Some(ty))?;
         if let Node::Leaf(Data::Bits(bits), _) = operand.node
             && operand.ty.width > ty.width
+            && !matches!(self.modules[self.at.unit].code.exprs[bits], Expr::Var(var) if self.sharing.is_parameter(self.at.unit, var))
             && operand.ty.is_integral()
             && ty.is_integral()
         {

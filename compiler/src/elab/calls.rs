@@ -34,7 +34,7 @@ impl<'a> Elaborator<'a> {
             ExprKind::Member(base, name) => match self.prefix(base)? {
                 Named::Symbol(owner) if self.has_members(&owner) => Named::Symbol(self.member(owner, name)?),
                 named => {
-                    let base = self.to_reference(named, base.span)?;
+                    let base = self.receiver(named, name, base.span)?;
                     return self.method(base, name, arguments, with, span);
                 }
             },

@@ -9,6 +9,7 @@ use warptick_dsl::{Diagnostic, SourceMap, Span, ast};
 use super::ElabOptions;
 use super::routines::{Frame, Routine, RoutineRef};
 use super::scope::{Scope, ScopeRef, Table};
+use super::sharing::{Plan, Sharing};
 use super::types::Type;
 use super::units::{Unit, UnitKey};
 use super::value::Value;
@@ -33,6 +34,8 @@ pub struct Elaborator<'a> {
     pub routines: PrimaryMap<RoutineRef, Routine<'a>>,
     pub definitions: FxHashMap<&'a str, &'a ast::Module>,
     pub packages: FxHashMap<&'a str, ModuleId>,
+    /// What constructs outside the subset declare, by name.
+    pub unsupported_names: FxHashMap<&'a str, &'a ast::Unsupported>,
     /// The scopes of the items that files have outside any module.
     pub file_scopes: Vec<ScopeRef>,
     /// The innermost of those that each module or package sees, by its name.
@@ -46,6 +49,7 @@ pub struct Elaborator<'a> {
     pub irregular_loops: FxHashSet<Span>,
     pub objects: super::objects::Objects,
     pub sampling: super::sva::Sampling,
+    pub sharing: Sharing<'a>,
     pub top: Option<ModuleId>,
     /// A tick is ten to this power of a second. Final before any process is elaborated.
     pub precision: i8,
@@ -101,7 +105,7 @@ impl Position {
 const MOST_ERRORS: usize = 50;
 
 impl<'a> Elaborator<'a> {
-    pub fn new(options: &'a ElabOptions, sources: &'a SourceMap, placed: FxHashSet<&'a str>) -> Self {
+    pub fn new(options: &'a ElabOptions, sources: &'a SourceMap, placed: FxHashSet<&'a str>, plan: Plan) -> Self {
         Elaborator {
             options,
             sources,
@@ -113,6 +117,7 @@ impl<'a> Elaborator<'a> {
             routines: PrimaryMap::new(),
             definitions: FxHashMap::default(),
             packages: FxHashMap::default(),
+            unsupported_names: FxHashMap::default(),
             file_scopes: Vec::new(),
             outer_scopes: FxHashMap::default(),
             known_units: FxHashMap::default(),
@@ -121,6 +126,7 @@ impl<'a> Elaborator<'a> {
             irregular_loops: FxHashSet::default(),
             objects: Default::default(),
             sampling: Default::default(),
+            sharing: Sharing::new(plan),
             top: None,
             precision: i8::MAX,
             cover_points: Vec::new(),
@@ -353,6 +359,16 @@ impl<'a> Elaborator<'a> {
     /// Refuses a construct outside the subset: "`what` is not supported".
     pub fn unsupported<T>(&mut self, span: Span, what: impl Into<String>) -> Result<T> {
         Err(self.report(ast::Unsupported { what: what.into(), span }.refusal()))
+    }
+
+    /// Reports that a name was not found, or refuses the construct outside the subset that declares it.
+    pub fn report_missing(&mut self, name: &str, error: Diagnostic) -> Failed {
+        let is_library_class = matches!(name, "process" | "mailbox" | "semaphore" | "std") || name.starts_with("uvm_");
+        self.report(match self.unsupported_names.get(name) {
+            Some(declaration) => declaration.refusal().label(error.span, "used here"),
+            None if is_library_class => ast::Unsupported { what: format!("a class (`{name}`)"), span: error.span }.refusal(),
+            None => error,
+        })
     }
 
     /// Reports that a limit was passed, and stops.

@@ -10,7 +10,7 @@ use super::scope::{Declaration, Symbol, Variable};
 use super::table::Entry;
 use super::type_syntax::initial_bits;
 use super::types::{Kind, Type};
-use super::value::{Constant, Target, Value};
+use super::value::{Target, Value};
 use crate::ir::{self, Path, Stmt, Storage, Timing};
 
 /// How a variable was declared, apart from its name and type.
@@ -268,12 +268,6 @@ impl<'a> Elaborator<'a> {
             true => Some(self.unpacked(Type::INT, dimensions, &name.name)?),
             false => Some(self.declared_type(syntax, dimensions, &name.name)?),
         };
-        let constant = self.visit_scope(scope, |this| this.constant(expr, ty.as_ref()))?;
-        Ok(Symbol::Constant(match syntax.signed {
-            Some(signed) if ty.is_none() && constant.ty.is_integral() => {
-                Constant { ty: Type::vector(constant.ty.width, signed), ..constant }
-            }
-            _ => constant,
-        }))
+        self.value_parameter(name, (expr, scope), ty, syntax.signed)
     }
 }

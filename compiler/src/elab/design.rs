@@ -14,8 +14,8 @@ use super::units::{DEFAULT_TIMESCALE, Unit, settable_parameters};
 use crate::ir::{self, Design, ModuleId, Stmt};
 
 impl<'a> Elaborator<'a> {
-    /// Elaborates everything that the top module reaches, and returns that module.
-    pub fn run(&mut self, files: &'a [ast::File], parameters: &'a [(String, ast::Expr)]) -> Result<ModuleId> {
+    /// Declares everything that the top module reaches, and returns that module.
+    pub fn declare_design(&mut self, files: &'a [ast::File], parameters: &'a [(String, ast::Expr)]) -> Result<ModuleId> {
         let outermost = self.gather(files);
         let syntax = self.choose_top(files)?;
         let top = self.new_unit(syntax);
@@ -33,12 +33,15 @@ impl<'a> Elaborator<'a> {
             self.units[top].overrides.insert(name, (value, outermost));
         }
         self.declare_unit(top, 0);
+        Ok(top)
+    }
+
+    pub fn build_design(&mut self, top: ModuleId) {
         self.build_unit(top);
         if self.errors == 0 {
             self.lint();
             self.release_objects();
         }
-        Ok(top)
     }
 
     /// Lists the modules, and makes the packages and the scopes outside them. Returns the innermost of those.
@@ -46,6 +49,7 @@ impl<'a> Elaborator<'a> {
         let mut outer = self.file_scope(&[], None);
         let mut seen = rustc_hash::FxHashMap::default();
         for file in files {
+            self.unsupported_names.extend(file.unsupported_names.iter().map(|(name, what)| (name.as_str(), what)));
             if file.items.iter().any(|item| !matches!(item.kind, ItemKind::Module(_))) {
                 outer = self.file_scope(&file.items, Some(outer));
                 self.file_scopes.push(outer);
@@ -97,7 +101,7 @@ impl<'a> Elaborator<'a> {
             return self.definitions.get(name.as_str()).copied().ok_or_else(|| {
                 let error =
                     Diagnostic::error(Span::default(), format!("there is no module `{name}` to be the top"));
-                self.report(error.suggest(name, self.definitions.keys().copied()))
+                self.report_missing(name, error.suggest(name, self.definitions.keys().copied()))
             });
         }
         let mut used = FxHashSet::default();
@@ -109,7 +113,8 @@ impl<'a> Elaborator<'a> {
         let error = match candidates[..] {
             [only] => return Ok(only),
             [] if self.definitions.is_empty() => {
-                Diagnostic::error(Span::default(), "the sources hold no module")
+                let first = files.iter().flat_map(|file| &file.unsupported_names).next();
+                first.map_or(Diagnostic::error(Span::default(), "the sources hold no module"), |(_, what)| what.refusal())
             }
             [] => Diagnostic::error(Span::default(), "every module is instantiated by another").help(help),
             [_, second, ..] => {

@@ -403,6 +403,12 @@ impl<'a> Elaborator<'a> {
                 self.object_convert(value, ty, span)
             };
         }
+        if let (Kind::Text, Some(array)) = (&from.kind, ty.as_array())
+            && array.element.is_integral()
+            && array.element.width == 8
+        {
+            return self.text_as_bytes(&value, ty, span);
+        }
         if ty.is_numeric() && from.kind == Kind::Void {
             self.expect_numeric(from, span)?;
         }

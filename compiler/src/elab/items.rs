@@ -22,6 +22,7 @@ impl<'a> Elaborator<'a> {
     pub fn declare_unit(&mut self, unit: ModuleId, depth: usize) {
         let (scope, Some(syntax)) = (self.units[unit].scope, self.units[unit].syntax) else { return };
         self.units[unit].stage = Stage::Declaring;
+        self.units[unit].bytes = self.sources.text(syntax.span).len();
         self.precision = self.precision.min(self.scopes[scope].timescale.precision);
         self.visit_scope(scope, |this| {
             let _ = this.check_port_list(syntax);
@@ -111,6 +112,7 @@ impl<'a> Elaborator<'a> {
                 _ => {}
             }
             self.unit().size += self.units[child].size;
+            self.unit().bytes += self.units[child].bytes;
             if self.unit().size > limits::INSTANCES {
                 return self.halt(span, format!("the design has more than {} instances", limits::INSTANCES));
             }

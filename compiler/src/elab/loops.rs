@@ -5,7 +5,7 @@ use std::rc::Rc;
 use warptick_dsl::{Span, ast};
 
 use super::context::{Elaborator, Result};
-use super::scope::Symbol;
+use super::scope::{Symbol, Variable};
 use super::types::Type;
 use super::value::{Reference, Root, Value};
 use crate::ir::{self, Binary, Block, Expr, ExprId, Label, Place, Stmt, Storage, Timing, Unary, VarId};
@@ -289,7 +289,7 @@ impl<'a> Elaborator<'a> {
         let scope = self
             .procedural_scope(super::scope::address(body) + 1, None, |table| table.add_named_blocks(body));
         let exit = self.code().label();
-        let used = variables.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
+        let Some(used) = variables.iter().rposition(Option::is_some).map(|last| last + 1) else { return Ok(()) };
         self.in_scope(scope, |this| {
             this.labelled(exit, |this| this.foreach_dimension(array, &variables[..used], body, exit))
         })
@@ -306,8 +306,14 @@ impl<'a> Elaborator<'a> {
         let (span, dimension) = (variable.as_ref().map_or(body.span, |name| name.span), array.ty.dimension());
         let mut pass = |this: &mut Self, index: Reference, element: Reference| {
             if let Some(name) = variable {
-                let index = Reference { read_only: Some("the variable of a `foreach` loop"), ..index };
-                this.bind(this.at.scope, name.name.as_str(), Symbol::Place(Rc::new(index)));
+                let (scope, read_only) = (this.at.scope, Some("the variable of a `foreach` loop"));
+                let symbol = match index {
+                    Reference { root: Root::Var(var), ty, index: None, offset: None, .. } => {
+                        Symbol::Variable(Variable { var, ty, scope, read_only }, ir::Path::default())
+                    }
+                    _ => Symbol::Place(Rc::new(Reference { read_only, ..index })),
+                };
+                this.bind(scope, name.name.as_str(), symbol);
             }
             this.foreach_dimension(element, inner, body, exit)
         };

@@ -8,7 +8,7 @@ use warptick_dsl::{Diagnostic, Span};
 
 use super::context::{Elaborator, Mode, Result};
 use super::scope::{Indexed, ScopeRef, Symbol, Variable};
-use super::types::Type;
+use super::types::{Kind, Type};
 use super::value::{Constant, Data, Reference, Root, Value};
 use crate::ir::{self, ModuleId, Path, Start, Storage, VarId};
 
@@ -50,7 +50,7 @@ impl<'a> Elaborator<'a> {
     pub fn named(&mut self, expr: &'a ast::Expr, upwards: bool) -> Result<Named<'a>> {
         let span = expr.span;
         Ok(match &expr.kind {
-            ExprKind::Name(name) => Named::Symbol(match self.find(name)? {
+            ExprKind::Name(name) => Named::Symbol(match self.find_at(name, span)? {
                 Some(symbol) => symbol,
                 None if upwards => self.find_upwards(name, span)?,
                 None => return Err(self.undeclared(name, span)),
@@ -67,7 +67,7 @@ impl<'a> Elaborator<'a> {
                     Named::Symbol(self.member(symbol, name)?)
                 }
                 named => {
-                    let base = self.to_reference(named, base.span)?;
+                    let base = self.receiver(named, name, base.span)?;
                     Named::Part(self.select_member(base, name, span)?)
                 }
             },
@@ -273,7 +273,15 @@ impl<'a> Elaborator<'a> {
         self.error(span, format!("`{}` is {what}, not a value", self.text(span)))
     }
 
+    /// What stands before `.member`. Some methods of an enum need only its type, so they are constants.
+    pub fn receiver(&mut self, named: Named<'a>, member: &ast::Ident, span: Span) -> Result<Reference> {
+        let is_enum = matches!(&named, Named::Symbol(Symbol::Variable(it, _)) if matches!(it.ty.kind, Kind::Enum(_)));
+        let unread = is_enum && matches!(member.name.as_str(), "first" | "last" | "num");
+        self.unless_dead(unread, |this| this.to_reference(named, span))
+    }
+
     pub fn use_variable(&mut self, variable: Variable, path: Path, span: Span) -> Result<Reference> {
+        self.check_parameter_use(&variable)?;
         if self.at.mode == Mode::Constant {
             let error = Diagnostic::error(span, format!("`{}` is not a constant", self.text(span)));
             return Err(self.report(error.label(span, "this must be known when the design is elaborated")));

@@ -84,6 +84,7 @@ impl<'a> Elaborator<'a> {
         let names: Vec<_> = ports.iter().map(|port| port.declarator.name.name.as_str()).collect();
         let arguments = self.match_arguments(&instance.connections, &names, &syntax.name.name, "port")?;
         let actual = |argument: Option<&'a ast::Argument>| match argument {
+            Some(ast::Argument { name: None, value: None, .. }) => Actual::Missing,
             Some(argument) => argument.value.as_ref().map_or(Actual::Empty, Actual::Expr),
             None => instance.wildcard.map_or(Actual::Missing, Actual::SameName),
         };

@@ -6,7 +6,7 @@ use warptick_dsl::{Diagnostic, Span};
 use super::context::{Elaborator, Failed, Result};
 use super::flow::Flow;
 use super::routines::calls_library;
-use crate::ir::{self, Block, Edge, Kind, Stmt, Storage, Trigger};
+use crate::ir::{self, Block, Edge, Kind, Stmt, Storage, Timing, Trigger, VarId};
 
 impl<'a> Elaborator<'a> {
     pub fn build_process(&mut self, kind: ProcessKind, body: &'a ast::Stmt, span: Span) -> Result<()> {
@@ -95,35 +95,33 @@ impl<'a> Elaborator<'a> {
         let Some(triggers) = triggers else { return Ok((Kind::Combinational, body)) };
         let plain_callees = self.at.frame.callees.iter().all(|&callee| self.routines[callee].is_pure());
         let levels = events.into_iter().flatten().all(|event| event.edge.is_none() && event.iff.is_none());
-        Ok(if levels && plain_callees && !calls_library(&body) {
-            self.level_sensitive(triggers, body)
-        } else {
-            (Kind::Clocked(triggers), body)
-        })
+        if levels && plain_callees && !calls_library(&body) {
+            return self.level_sensitive(triggers, body, span);
+        }
+        Ok((Kind::Clocked(triggers), body))
     }
 
-    /// `always @(a or b)` is combinational if it lists exactly what it reads.
-    fn level_sensitive(&mut self, triggers: Vec<Trigger>, body: Block) -> (Kind, Block) {
-        debug_assert!(triggers.iter().all(|trigger| trigger.edge == Edge::Change));
+    /// `always @(a or b)` is combinational if it lists all that it reads.
+    fn level_sensitive(&mut self, mut triggers: Vec<Trigger>, body: Block, span: Span) -> Result<(Kind, Block)> {
         let code = &self.modules[self.at.unit].code;
-        let listed: Vec<_> = triggers
-            .iter()
-            .map(|trigger| trigger.value)
-            .filter(|&it| code.exprs.as_const(it).is_none())
-            .collect();
+        let listed: Vec<_> = triggers.iter().map(|trigger| trigger.value).collect();
         let flow = Flow::of(code, &body, &listed);
-        let unlisted = flow
-            .read_first
-            .iter()
-            .any(|&var| matches!(code.vars[var].storage, Storage::Static | Storage::Remote(..)));
-        let delays =
-            ir::contains(&body, &|stmt| matches!(stmt, Stmt::Assign { timing: ir::Timing::After(_), .. }));
-        let extra = listed.iter().any(|it| !flow.met.contains(it));
-        // A signal too many changes nothing, unless another process also writes what this one does.
-        let stateless = !flow.met.is_empty() && !unlisted && !delays;
-        if stateless && (!extra || flow.written.as_ref().is_some_and(|written| !written.is_empty())) {
-            return (Kind::Combinational, body);
+        let is_unlisted = |var: &&VarId| flow.read_first.contains(var) && code.vars[**var].storage != Storage::Local;
+        if flow.met.is_empty() || ir::contains(&body, &|stmt| stmt.targets().iter().any(is_unlisted)) {
+            return Ok((Kind::Clocked(triggers), body));
         }
-        (Kind::Clocked(triggers), body)
+        let is_complete = flow.read_first.iter().all(|&var| matches!(code.vars[var].storage, Storage::Local | Storage::Table(_)));
+        if is_complete && !ir::contains(&body, &|stmt| matches!(stmt, Stmt::Assign { timing: Timing::After(_), .. })) {
+            return Ok((Kind::Combinational, body));
+        }
+        // It keeps no state. With four states, its inputs would leave `x` at time 0, and it would run then.
+        let started = self.hidden_state(1);
+        self.process(Kind::Thread { always: false }, span, |this| {
+            let (no_time, yes) = (this.number(0, 64), this.number(1, 1));
+            this.at.out.extend([Stmt::Delay(no_time), Stmt::set(started, yes)]);
+            Ok(())
+        })?;
+        triggers.push(Trigger { edge: Edge::Change, value: self.code().read(started) });
+        Ok((Kind::Clocked(triggers), body))
     }
 }

@@ -170,6 +170,20 @@ impl<'a> Elaborator<'a> {
         self.find_where(name, |_| true)
     }
 
+    /// Looks up a name that is written at `span`. What is declared further on counts only if nothing else does.
+    pub fn find_at(&mut self, name: &str, span: Span) -> Result<Option<Symbol<'a>>> {
+        let mut next = Some(self.at.scope);
+        while let Some(scope) = next {
+            if !self.scopes[scope].table.declares_after(name, span)
+                && let Some(symbol) = self.find_visible(scope, name)?
+            {
+                return Ok(Some(symbol));
+            }
+            next = self.scopes[scope].parent;
+        }
+        self.find(name)
+    }
+
     /// Like [`Self::find`], but passes over symbols that are not `wanted`.
     pub fn find_where(&mut self, name: &str, wanted: impl Fn(&Symbol) -> bool) -> Result<Option<Symbol<'a>>> {
         let mut next = Some(self.at.scope);
@@ -253,7 +267,7 @@ impl<'a> Elaborator<'a> {
             return Ok(package);
         }
         let error = Diagnostic::error(name.span, format!("there is no package `{}`", name.name));
-        Err(self.report(error.suggest(&name.name, self.packages.keys().copied())))
+        Err(self.report_missing(&name.name, error.suggest(&name.name, self.packages.keys().copied())))
     }
 
     fn find_in_package(&mut self, package: ModuleId, name: &str) -> Result<Option<Symbol<'a>>> {
@@ -284,12 +298,12 @@ impl<'a> Elaborator<'a> {
         }
         let error =
             Diagnostic::error(name.span, format!("package `{}` has no `{}`", package.name, name.name));
-        Err(self.report(error.suggest(&name.name, self.scopes[self.units[id].scope].names())))
+        Err(self.report_missing(&name.name, error.suggest(&name.name, self.scopes[self.units[id].scope].names())))
     }
 
     /// Like [`Self::find`], but a missing name is an error.
     pub fn lookup(&mut self, name: &str, span: Span) -> Result<Symbol<'a>> {
-        self.find(name)?.ok_or_else(|| self.undeclared(name, span))
+        self.find_at(name, span)?.ok_or_else(|| self.undeclared(name, span))
     }
 
     pub fn undeclared(&mut self, name: &str, span: Span) -> Failed {
@@ -307,7 +321,7 @@ impl<'a> Elaborator<'a> {
             });
             error.suggest(name, visible.flat_map(Scope::names))
         };
-        self.report(error)
+        self.report_missing(name, error)
     }
 
     /// Resolves one entry of a scope's table, the first time it is asked for.

@@ -185,7 +185,8 @@ impl<'a> Elaborator<'a> {
                 ]
             }
             _ => {
-                return self.error(call.span, "`$timeformat` takes a unit, a precision, a suffix and a width");
+                return self
+                    .error(call.span, "`$timeformat` takes a unit, a precision, a suffix and a width");
             }
         };
         self.act(Task::TimeFormat, &terms, call.span);

@@ -74,6 +74,14 @@ impl<'a> Table<'a> {
         self.declaration(name).is_some_and(|it| !matches!(it, Declaration::Import(..)))
     }
 
+    /// Whether the name is that of data or a type, and is declared only after this place.
+    pub fn declares_after(&self, name: &str, place: Span) -> bool {
+        use Declaration::*;
+        self.names.get(name).map(|&entry| &self.entries[entry]).is_some_and(|entry| {
+            entry.span > place && matches!(entry.declaration, Variable(..) | Parameter(_) | Typedef(..) | Member(..) | Import(..))
+        })
+    }
+
     pub fn declaration(&self, name: &str) -> Option<Declaration<'a>> {
         self.names.get(name).map(|&entry| self.entries[entry].declaration)
     }

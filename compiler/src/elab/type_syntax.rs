@@ -178,7 +178,7 @@ impl<'a> Elaborator<'a> {
     pub fn as_type(&mut self, expr: &'a ast::Expr) -> Result<Option<Type>> {
         let symbol = match &expr.kind {
             ExprKind::Type(syntax) => return self.data_type(syntax).map(Some),
-            ExprKind::Name(name) => self.find(name)?,
+            ExprKind::Name(name) => self.find_at(name, expr.span)?,
             ExprKind::Scoped(_) | ExprKind::Member(..) => self.symbol(expr)?,
             ExprKind::Slice { base, kind: ast::SliceKind::Range, left, right } => {
                 let Some(element) = self.as_type(base)? else { return Ok(None) };

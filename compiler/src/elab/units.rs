@@ -44,6 +44,8 @@ pub struct Unit<'a> {
     pub refers_upwards: bool,
     /// The instances in and below one instance of it.
     pub size: u64,
+    /// The source text of those instances' modules, and its own.
+    pub bytes: usize,
     /// The module behind each interface port.
     pub links: Vec<ModuleId>,
     pub remotes: FxHashMap<(Path, VarId), VarId>,
@@ -77,6 +79,7 @@ impl<'a> Unit<'a> {
             sites: 0,
             refers_upwards: false,
             size: 1,
+            bytes: 0,
             links: Vec::new(),
             remotes: Default::default(),
             tables: Default::default(),
@@ -107,6 +110,8 @@ pub struct UnitKey {
 enum Setting {
     Value(Constant),
     Type(Type),
+    /// A parameter that is a variable, and whether the parent gives its value.
+    Variable(Type, bool),
     /// The interface's module, and the address of the modport.
     Interface(ModuleId, usize),
 }
@@ -191,7 +196,7 @@ impl<'a> Elaborator<'a> {
             let error =
                 Diagnostic::error(name.span, format!("there is no module or interface `{}`", name.name));
             let error = error.help("add its file to the sources, or its folder with `-y`");
-            return Err(self.report(error.suggest(&name.name, self.definitions.keys().copied())));
+            return Err(self.report_missing(&name.name, error.suggest(&name.name, self.definitions.keys().copied())));
         };
         let overrides = self.overrides(syntax, &group.parameters)?;
         let ranges: Vec<_> =
@@ -286,8 +291,8 @@ impl<'a> Elaborator<'a> {
         let plain = (shared && overrides.is_empty() && interfaces.is_empty())
             .then(|| UnitKey { syntax: address(syntax), settings: Vec::new() });
         let mut links = Vec::new();
-        let unit = match plain.as_ref().and_then(|key| self.known_units.get(key)) {
-            Some(&unit) => unit,
+        let (trial, unit) = match plain.as_ref().and_then(|key| self.known_units.get(key)) {
+            Some(&unit) => (unit, unit),
             None => {
                 let unit = self.new_unit(syntax);
                 let new = &mut self.units[unit];
@@ -306,12 +311,13 @@ impl<'a> Elaborator<'a> {
                     self.modules[unit].code = ir::Code::default();
                 }
                 self.known_units.extend(plain.map(|key| (key, known)));
-                known
+                (unit, known)
             }
         };
         self.units[unit].sites += 1;
         let scope = self.ir_scope();
         let id = self.module().instances.push(ir::Instance { name, scope, span, module: unit, links });
+        self.give_parameters(trial, unit, &instance_path(id))?;
         Ok(Symbol::Scope(self.units[unit].scope, instance_path(id)))
     }
 
@@ -322,7 +328,9 @@ impl<'a> Elaborator<'a> {
         settings: &mut Vec<Setting>,
     ) -> Result<()> {
         for parameter in settable_parameters(syntax) {
-            match self.find_declared(self.units[unit].scope, &parameter.declarator.name.name)? {
+            let name = &parameter.declarator.name.name;
+            match self.find_declared(self.units[unit].scope, name)? {
+                Some(Symbol::Variable(variable, _)) => settings.push(Setting::Variable(variable.ty, self.is_given(unit, name))),
                 Some(Symbol::Constant(constant)) => settings.push(Setting::Value(constant)),
                 Some(Symbol::Type(ty)) => settings.push(Setting::Type(ty)),
                 _ => {}

@@ -32,7 +32,7 @@ pub fn constant(
     steps: u64,
 ) -> Result<Vec<Bits>, Stop> {
     let (statics, locals) = Default::default();
-    let mut machine = Constant { modules, library, module, statics, locals, depth: 0, steps };
+    let mut machine = Constant { modules, library, module, statics, locals, active: Vec::new(), steps };
     let mut interpreter = Interpreter::default();
     for &(module, block) in setup {
         machine.module = module;
@@ -45,7 +45,7 @@ pub fn constant(
 /// Only what was written is kept.
 type Variables = FxHashMap<(ModuleId, VarId), Variable>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Variable {
     first: Option<Bits>,
     others: FxHashMap<u64, Bits>,
@@ -57,7 +57,8 @@ struct Constant<'a> {
     module: ModuleId,
     statics: Variables,
     locals: Variables,
-    depth: usize,
+    /// The calls that have not returned.
+    active: Vec<(ModuleId, FunctionId)>,
     steps: u64,
 }
 
@@ -130,18 +131,23 @@ impl Machine for Constant<'_> {
             (Start::Package(package), []) => package,
             _ => return Err(Stop::NotConstant(span)),
         };
-        if self.depth == MAX_CALL_DEPTH {
+        if self.active.len() == MAX_CALL_DEPTH {
             return Err(Stop::TooDeep);
         }
         self.step(span)?;
-        let caller =
-            (std::mem::replace(&mut self.module, module), std::mem::take(&mut self.locals), self.depth);
-        self.depth += 1;
+        let caller = (std::mem::replace(&mut self.module, module), std::mem::take(&mut self.locals));
+        // At elaboration, even a static function has fresh variables when it calls itself.
+        let statics = self.active.contains(&(module, function)).then(|| self.statics.clone());
+        self.active.push((module, function));
         let (code, function) = (&self.modules[module].code, &self.modules[module].functions[function]);
         function.inputs.iter().zip(&args).for_each(|(&var, value)| self.write(var, 0, value));
         interpreter.run(self, code, &function.body)?;
         let outputs = function.outputs.iter().map(|&var| self.read(var, 0)).collect();
-        (self.module, self.locals, self.depth) = caller;
+        (self.module, self.locals) = caller;
+        self.active.pop();
+        if let Some(statics) = statics {
+            self.statics = statics;
+        }
         Ok(outputs)
     }
 

@@ -26,6 +26,8 @@ pub enum Kind {
         width: u32,
         signed: bool,
         parts: Vec<(String, u32, Kind)>,
+        /// An unpacked one is no integer to the user.
+        is_unpacked: bool,
     },
     Record(Vec<(String, Kind)>),
     List(Box<Kind>),
@@ -45,6 +47,13 @@ impl Kind {
         }
     }
 
+    fn is_unpacked(&self) -> bool {
+        matches!(
+            self,
+            Kind::Record(_) | Kind::List(_) | Kind::Map(..) | Kind::Packed { is_unpacked: true, .. }
+        )
+    }
+
     /// The width of the variable that holds one.
     pub fn width(&self) -> u32 {
         self.integer().map_or(64, |(width, _)| width)
@@ -58,6 +67,17 @@ pub enum Item {
     Literal(Vec<u8>),
     Value(Kind),
     Empty,
+}
+
+impl Item {
+    /// The kind and value of a literal that a format prints. A string would lose any zero bytes.
+    pub fn literal_operand(text: &[u8]) -> (Kind, Value) {
+        if !text.contains(&0) {
+            return (Kind::Text, Value::from_text(text));
+        }
+        let width = text.len() as u32 * 8;
+        (Kind::Integer { width, signed: false }, Value::from_words(Bits::from_bytes(text, width).words()))
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -141,8 +161,8 @@ impl Format {
                     let conversion = match kind {
                         Kind::Real => b'g',
                         Kind::Text => b's',
-                        _ if kind.integer().is_some() => default.conversion,
-                        _ => b'p',
+                        _ if kind.is_unpacked() => b'p',
+                        _ => default.conversion,
                     };
                     self.field(Spec { conversion, ..default }, kind.clone(), Some(next - 1));
                 }
@@ -187,12 +207,10 @@ impl Format {
                 b'd' | b'h' | b'o' | b'b' | b'c' | b's' | b't' | b'e' | b'f' | b'g' | b'p' | b'u' => {
                     let kind = match items.get(*next) {
                         Some(Item::Value(kind)) => kind.clone(),
-                        Some(Item::Literal(_)) => Kind::Text,
+                        Some(Item::Literal(text)) => Item::literal_operand(text).0,
                         _ => return Err(format!("this format has no argument for its `%{letter}`")),
                     };
-                    if matches!(kind, Kind::Record(_) | Kind::List(_) | Kind::Map(..))
-                        && spec.conversion != b'p'
-                    {
+                    if kind.is_unpacked() && spec.conversion != b'p' {
                         return Err(format!(
                             "`%{letter}` cannot print an unpacked array or struct; use `%p`"
                         ));

@@ -67,7 +67,7 @@ impl<R: BufRead> Scanner<'_, R> {
                 });
                 return Ok(self.token.iter().any(|&byte| !is_sign(byte)));
             }
-            (b'e' | b'f' | b'g' | b't', _) => {
+            (b'e' | b'f' | b'g', _) => {
                 self.take(most, |byte, before| match byte {
                     b'e' | b'E' => !before.is_empty(),
                     b'-' | b'+' => matches!(before.last(), None | Some(b'e' | b'E')),

@@ -43,6 +43,14 @@ impl Program {
 }
 
 impl Replay {
+    /// Like `write`, but gives lines for the user: how to see the waveform, or why there is none.
+    pub fn write_and_tell(self, path: &Path, stop: Option<Arc<AtomicBool>>) -> String {
+        match self.write(path, stop) {
+            Ok(()) => format!("to see the time before the failure:\n    warptick view {}\n", path.display()),
+            Err(error) => format!("no waveform of the failure: {}\n", error.message),
+        }
+    }
+
     /// Takes about as long as the run did up to its failure, unless `stop` is set.
     pub fn write(self, path: &Path, stop: Option<Arc<AtomicBool>>) -> Result<(), Diagnostic> {
         let Self { program, runtime, site, from } = self;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use warptick_compiler::Diagnostic;
+use warptick_compiler::{Diagnostic, Span};
 use warptick_waveforms::view::{Curated, Failure, View};
 use warptick_waveforms::{Recorder, Scope};
 
@@ -35,7 +35,8 @@ impl Capture {
             ))
         })?;
         if roots.is_empty() {
-            return Err(problem(format!("there is no signal to write to {}", options.path.display())));
+            let message = format!("there is no signal to write to {}", options.path.display());
+            return Err(Diagnostic::warning(Span::default(), message));
         }
         let curated = options.view.as_deref().map(Curated::read).transpose().map_err(problem)?;
         let view = View::new(&roots, curated.as_ref()).map_err(problem)?;

@@ -40,6 +40,10 @@ pub(super) fn select(
     let from = from.unwrap_or(&netlist.hierarchy.nodes[netlist.hierarchy.top].name);
     let name = &name.replace("::", ".");
     let name = name.strip_prefix("$root.").unwrap_or(name);
+    // Testbenches often give their main block the name of their module, and still mean the module.
+    if name == netlist.hierarchy.nodes[netlist.hierarchy.top].name {
+        return Ok(Selection { target: Target::Scope(netlist.hierarchy.top, None), depth });
+    }
     let outwards =
         || std::iter::successors(Some(from), |scope| scope.rsplit_once('.').map(|(outer, _)| outer));
     let mut candidates: Vec<_> =

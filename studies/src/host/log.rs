@@ -136,9 +136,9 @@ impl Log {
                 let (name, value) = word.split_once('=')?;
                 match name.strip_prefix("estimate_") {
                     Some(name) => {
-                        drop(epoch.estimates.insert(name.to_owned(), value.parse::<f64>().ok()? / 65536.0))
+                        epoch.estimates.insert(name.to_owned(), value.parse::<f64>().ok()? / 65536.0);
                     }
-                    None => drop(epoch.counts.insert(name.to_owned(), value.parse().ok()?)),
+                    None => _ = epoch.counts.insert(name.to_owned(), value.parse().ok()?),
                 }
             }
             record.epochs.push(epoch);

@@ -8,6 +8,10 @@ use super::{Machine, Stack};
 const ACTIVATES_PER_MICROSECOND: f64 = 133.0;
 /// Refresh and bus turnarounds take the rest of the DRAM's peak.
 const DRAM_EFFICIENCY: f64 = 0.9;
+/// Requests that wait behind one for a busy port take the rest of the network's.
+const NOC_EFFICIENCY: f64 = 0.94;
+/// The controller walks its table of SMs about this often as a kernel starts.
+const WALKS_AT_LAUNCH: f64 = 3.0;
 /// The extended model joins limits as a norm of this order: near their maximum, and above it where two are close.
 const SHARPNESS: i32 = 6;
 
@@ -40,17 +44,17 @@ pub(super) fn published(profile: &Profile, machine: Machine) -> Stack {
 /// MDM adds the network's queue to the DRAM's, and takes both at their peak rates. Here each resource is a limit on
 /// throughput, the limits overlap, and the DRAM's depends on how often a row has to be opened.
 pub(super) fn extended(profile: &Profile, machine: Machine) -> Stack {
-    let Profile { totals, sms, warps, longest_warp, .. } = *profile;
+    let Profile { totals, sms, warps, longest_warp, blocks, wave, .. } = *profile;
     let schedulers = sms * machine.get("num_schedulers").min(warps);
     let port_time = f64::from(crate::instruction::LINE_BYTES) / machine.get("sm_port_bytes") / sms;
     let activate_time = machine.get("core_mhz") / ACTIVATES_PER_MICROSECOND / machine.get("num_channels");
     let limits = [
         totals.instructions / schedulers,
-        (totals.warp_cycles / (sms * warps)).max(longest_warp),
+        (totals.warp_cycles / (sms * warps)).max(longest_warp).max(blocks),
         (totals.unit_cycles / schedulers).max(totals.l1_lines / sms),
         totals.reads * machine.miss_latency(totals.dram_reads / totals.reads.max(1.0))
             / (sms * machine.get("l1_mshrs")),
-        totals.reads.max(totals.writes) * machine.line_time("noc_gbps").max(port_time),
+        totals.reads.max(totals.writes) * machine.line_time("noc_gbps").max(port_time) / NOC_EFFICIENCY,
         ((totals.dram_reads + totals.dram_writes) * machine.line_time("dram_gbps"))
             .max(totals.activates * activate_time)
             / DRAM_EFFICIENCY,
@@ -62,7 +66,9 @@ pub(super) fn extended(profile: &Profile, machine: Machine) -> Stack {
         let joined = f64::powf(powers, 1.0 / f64::from(SHARPNESS));
         joined - std::mem::replace(&mut before, joined)
     });
-    Stack { base, dependences, units, mshr, noc, dram }
+    // Blocks start one a cycle, and those of the last wave do not end together.
+    let ramp = WALKS_AT_LAUNCH * machine.get("num_sms") + wave + longest_warp * (1.0 - wave / blocks);
+    Stack { base, dependences, units, mshr, noc, dram, ramp }
 }
 
 /// MDM's delays in one interval.
@@ -111,6 +117,7 @@ fn over_intervals(profile: &Profile, machine: Machine, delays: impl Fn(&Interval
         base: rounds * base,
         dependences: rounds * (instructions + stalls + not_overlapped - base).max(0.0),
         units: 0.0,
+        ramp: 0.0,
         mshr: rounds * sum(&|interval| delays(interval).mshr),
         noc: rounds * sum(&|interval| delays(interval).noc),
         dram: rounds * sum(&|interval| delays(interval).dram),

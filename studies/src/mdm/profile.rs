@@ -51,6 +51,9 @@ pub(super) struct Profile {
     /// Warps that each of those holds at once.
     pub warps: f64,
     pub longest_warp: f64,
+    pub blocks: f64,
+    /// Blocks that the GPU holds at once.
+    pub wave: f64,
 }
 
 struct Step {
@@ -124,6 +127,8 @@ impl Profile {
             intervals: intervals[representative(&features)].clone(),
             sms: sms.into(),
             warps: f64::from(wave * grid.warps) / f64::from(sms),
+            blocks: grid.blocks.into(),
+            wave: wave.into(),
             longest_warp: uncut * times.into_iter().fold(0.0, f64::max),
         })
     }

@@ -83,8 +83,12 @@ pub fn run(bench: &Bench) -> Result<Findings> {
     let line = Line::fit(bench, "pascal")?;
     let rounds = bench.for_each_seed(|seed| Ok(vec![round(bench, &line, seed)?]))?;
     let contests = bench.for_each_seed(|seed| {
+        // The contests with a deadline have kernels of their own.
+        if bench.own_kernels {
+            return Ok(Vec::new());
+        }
         let pairs =
-            flare::pairs(bench, &line.loaded_into(steady::blank("pascal", seed)), false, bench.size(3, 6))?;
+            flare::pairs(bench, &line.loaded_into(steady::blank("pascal", seed)), false, bench.size(4, 8))?;
         in_parallel(&pairs[..bench.size(1, pairs.len())], |pair| Contest::of(pair, &Grid::of(bench)))
     })?;
     let mut findings = Findings::new(
@@ -159,6 +163,9 @@ fn report_policy(findings: &mut Findings, rounds: &[Round], contests: &[Contest]
         "",
     );
 
+    if contests.is_empty() {
+        return;
+    }
     let header = [
         "pair",
         "policy",
@@ -205,7 +212,9 @@ mod tests {
 
     #[test]
     fn the_estimator_beats_hsm_on_a_kernel_that_saturates_the_network_and_within_sms() {
-        for (kernels, policy) in [(["few_warps", "dram_random"], "even"), (["special", "arithmetic"], "flare")] {
+        for (kernels, policy) in
+            [(["few_warps", "dram_random"], "even"), (["special", "arithmetic"], "flare")]
+        {
             let (steady, names) = steady::on_tiny(&kernels);
             let mix = steady.share(steady.apps(&names), policy, 1).unwrap();
             let error = |estimator| mean(mix.iter().map(|sample| sample.error(estimator)));

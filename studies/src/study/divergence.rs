@@ -203,7 +203,8 @@ mod tests {
 
     #[test]
     fn mdm_sees_the_queues_of_a_divergent_kernel_that_gpumech_misses() {
-        let kernel = Kernel { body: "x = load table gather lines=16 size=64K\n".to_owned(), ..gather(16).unwrap() };
+        let kernel =
+            Kernel { body: "x = load table gather lines=16 size=64K\n".to_owned(), ..gather(16).unwrap() };
         let scenario = Scenario::new("tiny", vec![App::of_kernel(kernel.with_waves(16.0))]);
         let point = Point::measure(crate::study::test_lab(), &scenario).unwrap();
         assert!(point.prediction.is_divergent());

@@ -325,7 +325,8 @@ mod tests {
     fn a_switch_serves_an_urgent_process_sooner_than_a_drain_and_dss_is_fairer() {
         let lab = crate::study::test_lab();
         let parboil = Parboil::new(lab, 128, 4.0, 1).unwrap();
-        let scenario = Scenario { preset: "tiny".to_owned(), ..parboil.scenario(&["spmv", "tpacf"], 1, 100.0) };
+        let scenario =
+            Scenario { preset: "tiny".to_owned(), ..parboil.scenario(&["spmv", "tpacf"], 1, 100.0) };
         let mix = Mix::measure(lab, &scenario, &POLICIES).unwrap();
         let [npq, switch, drain] = [1, 2, 3].map(|policy| mix.turnaround_gain(policy));
         assert!(switch > drain && drain > npq && npq >= 1.0, "{switch} {drain} {npq}");

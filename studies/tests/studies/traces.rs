@@ -181,6 +181,16 @@ fn blocks_and_warps_may_be_empty() {
 }
 
 #[test]
+fn the_host_reads_beyond_four_gib() {
+    // The index of this grid is a hole of 4 GiB in the imported file, and the streams lie after it.
+    let warps: String = (0..32).map(|warp| format!("warp = {warp}\ninsts = 1\n0 ffffffff 0 STG.E 0 4 1 0x1000 8\n")).collect();
+    let header = format!("-grid dim = (4096,4096,1)\n-block dim = (1024,1,1)\n{VERSION_5}");
+    let (_folder, path) = save(format!("{header}\n#BEGIN_TB\nthread block = 0,0,0\n{warps}#END_TB\n"));
+    let app = measure(&Scenario { max_cycles: Some(1000), ..alone(&path) }).summary.apps.remove(0);
+    assert_eq!((app.warp_instructions, app.store_lines), (32, 64));
+}
+
+#[test]
 fn a_trace_cut_anywhere_in_a_block_is_refused_at_its_last_line() {
     let whole = text(
         VERSION_5,

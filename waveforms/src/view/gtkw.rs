@@ -50,6 +50,7 @@ pub(super) fn render(view: &View, recording: &Recording, wave: &Path) -> Text {
     let zoom = -(shown as f64 / FRAMES_SHOWN).max(1.0).log2();
     text.line(format!("[dumpfile] \"{}\"\n[savefile] \"{}\"", wave.display(), save_file(wave).display()));
     text.line(format!("[timestart] {start}\n{WINDOW}"));
+    view.root.iter().for_each(|root| text.line(format!("[treeopen] {root}.")));
     let position = |time: Option<u64>| time.map_or("-1".into(), |time| time.to_string());
     text.line(format!("*{zoom:.6} {} {}", position(marker), position(view.failure_time)));
     if view.failure_time.is_some() {

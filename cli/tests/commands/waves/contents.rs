@@ -148,3 +148,13 @@ fn a_dump_ends_at_its_limit() {
     project.run("run tb.sv", 0);
     assert!((1000..1100).contains(&project.read("dump.vcd").len()));
 }
+
+#[test]
+fn a_dump_of_nothing_only_warns() {
+    let project = dumping("begin : empty $dumpvars(0, empty); end #10");
+    project.run("run tb.sv --wave w.vcd", 0).prints("done\n").says("no signal to write");
+    assert_eq!(story(&project.waves("w.vcd"), "tb.own"), "0:0");
+    let project = dumping("begin : tb $dumpvars(0, tb); end #10");
+    project.run("run tb.sv", 0);
+    assert_eq!(project.waves("dump.vcd").len(), 2);
+}

@@ -14,9 +14,19 @@ pub fn trace_gpu(project: &Project, name: &str) {
     finish(command.arg(view), 0);
 }
 
+const EARLY_PREEMPTION: &str = r#"
+version = 1
+preset = "tiny"
+policy = "ppq"
+settings.epoch = 700
+app = [
+  { name = "batch", kernels = [{ kernel = "inference", blocks = 40 }], restart = false },
+  { name = "urgent", kernels = [{ kernel = "gather", blocks = 2 }], priority = 1, start = 200, restart = false },
+]"#;
+
 pub fn exported_gpu() -> Project {
-    let project = Project::new(&[]);
-    project.run("gpu --preset tiny --export .", 0);
+    let (scenario, project) = (Project::new(&[("early.toml", EARLY_PREEMPTION)]), Project::new(&[]));
+    finish(scenario.command("gpu early.toml --export").arg(project.path("")), 0);
     project
 }
 

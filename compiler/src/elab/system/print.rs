@@ -63,7 +63,7 @@ impl Type {
             Kind::Record(it) => {
                 let parts =
                     it.fields.iter().map(|field| (field.name.clone(), field.offset, field.ty.printed()));
-                eval::Kind::Packed { width, signed, parts: parts.collect() }
+                eval::Kind::Packed { width, signed, parts: parts.collect(), is_unpacked: !it.packed }
             }
             Kind::Array(it) if self.is_object() => eval::Kind::Record(
                 elements(it.range.len(), &it.element).map(|(name, _, kind)| (name, kind)).collect(),
@@ -73,7 +73,7 @@ impl Type {
                 if !it.range.ascends() {
                     parts.reverse();
                 }
-                eval::Kind::Packed { width, signed, parts }
+                eval::Kind::Packed { width, signed, parts, is_unpacked: true }
             }
             Kind::Dynamic(element) | Kind::Queue(element, _) => eval::Kind::List(element.printed().into()),
             Kind::Associative { element, key } => {
@@ -82,6 +82,10 @@ impl Type {
             _ => eval::Kind::Integer { width, signed },
         }
     }
+}
+
+fn literal_item(text: &[u8]) -> (Item, Term) {
+    (Item::Literal(text.to_vec()), Term::Const(Item::literal_operand(text).1))
 }
 
 /// The arguments of a printing task: an item, a term and a value for each.
@@ -104,18 +108,22 @@ impl<'a> Elaborator<'a> {
         for argument in arguments {
             let (item, term) = match argument {
                 None => (Item::Empty, literal(0)),
-                Some(Expr { kind: ExprKind::String(text), .. }) => {
-                    (Item::Literal(text.clone()), literal_text(&**text))
-                }
+                Some(Expr { kind: ExprKind::String(text), .. }) => literal_item(text),
                 Some(e) => {
                     let mut value = values.next().expect("there is one for each");
+                    let is_text = value.ty.kind == Kind::Text
+                        && matches!(e.kind, ExprKind::Name(_) | ExprKind::Scoped(_));
                     match value.ty.kind {
                         Kind::Void => return self.error(e.span, "this has no value to print"),
                         Kind::Text => value = self.convert(value, &Type::STRING, e.span)?,
                         _ => {}
                     }
                     let term = self.term(&value, e.span)?;
-                    let item = Item::Value(value.ty.printed());
+                    let item = match &term {
+                        // A parameter can be a format too.
+                        Term::Const(text) if is_text => Item::Literal(text.text().to_vec()),
+                        _ => Item::Value(value.ty.printed()),
+                    };
                     let is_time =
                         matches!(&e.kind, ExprKind::SystemCall { name, .. } if name.name.ends_with("time"));
                     printed.watched.extend((!is_time).then_some(value));
@@ -153,8 +161,11 @@ impl<'a> Elaborator<'a> {
             self.term_as(arguments[0].as_ref().expect("the arguments were counted"), &Type::STRING)?;
         let Printed { items, mut terms, .. } =
             self.printed_arguments(arguments[1..].iter().map(Option::as_ref))?;
-        let kinds =
-            items.into_iter().map(|item| if let Item::Value(kind) = item { kind } else { eval::Kind::Text });
+        let kinds = items.into_iter().map(|item| match item {
+            Item::Value(kind) => kind,
+            Item::Literal(text) => Item::literal_operand(&text).0,
+            Item::Empty => eval::Kind::Text,
+        });
         let unit = self.timescale().unit;
         let method = match self.fold_term(&format) {
             Some(text) => {

@@ -60,8 +60,10 @@ impl Bug {
 pub fn check(list: &str, checks: &[Check]) {
     let bugs = toml::from_str::<List>(list).unwrap().bug;
     assert!(bugs.len() >= 5, "a block needs five planted bugs");
+    // A check that fails on the sound RTL would seem to catch everything.
+    expect_all(checks.iter().map(|(_, check)| check(&Rtl::embedded())));
     expect_all(bugs.iter().map(|bug| {
-        // Without plusargs, other tests show that the sound RTL passes.
+        // Without plusargs, `testbenches.rs` shows that the sound RTL passes.
         if !bug.plusargs.is_empty() {
             bug.test(&Rtl::embedded(), checks)?;
         }

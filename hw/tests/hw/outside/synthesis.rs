@@ -18,9 +18,9 @@ const TOLERANCE: f64 = 0.05;
 fn synthesize(folder: &Path, top: &str, parameters: &str) -> Verdict<[u64; 3]> {
     let overrides: String = parameters.split_whitespace().map(|setting| format!(" -G {setting}")).collect();
     let script = format!(
-        "read_slang --ignore-assertions --unroll-limit 100000 --top {top}{overrides} -F hw/files.f; \
-         synth -noshare -nofsm -nordff -top {top} -run :fine; check -assert; select -assert-none t:$*latch* t:$sr; \
-         memory_unpack; tee -o {top}.json stat -width -json"
+        "read_slang --ignore-assertions --unroll-limit 100000 -DPRESET=K20 --top {top}{overrides} -F hw/files.f; \
+         prep -nomem -top {top}; opt -fast; check -assert; select -assert-none t:$*latch* t:$sr; \
+         tee -o {top}.json stat -width -json"
     );
     stdout_of(Command::new("yosys").args(["-q", "-p", &script]), folder)
         .map_err(|why| format!("{top}: {why}"))?;
