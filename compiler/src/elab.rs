@@ -73,9 +73,11 @@ impl Default for ElabOptions {
 
 /// Parses and elaborates the sources.
 pub fn elaborate(sources: &Sources, options: &ElabOptions) -> Result<Design, Refusal> {
-    let thread = std::thread::Builder::new().name("elaborate".into()).stack_size(warptick_dsl::limits::STACK_BYTES);
+    let thread =
+        std::thread::Builder::new().name("elaborate".into()).stack_size(warptick_dsl::limits::STACK_BYTES);
     std::thread::scope(|scope| {
-        let running = thread.spawn_scoped(scope, || on_large_stack(sources, options)).expect("a thread can be started");
+        let running =
+            thread.spawn_scoped(scope, || on_large_stack(sources, options)).expect("a thread can be started");
         running.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
 }

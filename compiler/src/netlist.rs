@@ -194,10 +194,14 @@ impl Unit {
 }
 
 /// Runs `job`, and whatever it does in parallel, on threads with stack enough for the deepest legal nesting.
-pub fn with_deep_stacks<T: Send>(job: impl FnOnce() -> T + Send) -> T {
+/// A count of 0 `threads` means one for each core.
+pub fn with_deep_stacks<T: Send>(threads: usize, job: impl FnOnce() -> T + Send) -> T {
     // A pool for each job, so that the caller's own pool never lends a waiting thread to other work.
-    let pool =
-        rayon::ThreadPoolBuilder::new().stack_size(limits::STACK_BYTES).build().expect("threads can start");
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .stack_size(limits::STACK_BYTES)
+        .build()
+        .expect("threads can start");
     std::thread::scope(|scope| scope.spawn(|| pool.install(job)).join())
         .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
@@ -214,7 +218,7 @@ impl Netlist {
             levels::levelize(&mut netlist);
             Ok(netlist)
         };
-        with_deep_stacks(build)
+        with_deep_stacks(0, build)
             .map_err(|error| Refusal { sources: design.sources.clone(), diagnostics: vec![error] })
     }
 

@@ -47,6 +47,8 @@ pub(crate) fn optimize(netlist: &mut Netlist) {
 
     let activities = Activity::estimate(netlist);
     netlist.units.par_iter_mut().zip(&activities).for_each(|(unit, activity)| {
+        cluster::sink(unit, activity);
+        commit::sort(unit);
         cluster::clocked(unit, activity);
         cluster::sink(unit, activity);
     });
@@ -95,6 +97,8 @@ fn finish(unit: &mut Unit, activity: &Activity, in_place: bool) {
     for cell in &mut unit.cells {
         outputs::store_once(&mut unit.code, cell);
         branches::select_cheap_values(&mut unit.code, &mut cell.body);
+        propagate::simplify_body(&mut unit.code, &mut cell.body);
+        motion::delay_copies(&unit.code, &mut cell.body);
     }
     unit.analyse();
     polling::insert(unit, activity);

@@ -23,6 +23,8 @@ pub(crate) struct Control {
     pub time: u64,
     /// How often clocked logic has run for a rising edge.
     pub cycles: u64,
+    /// The same for edges of any kind.
+    pub events: u64,
     /// Not 0 once there is work for the scheduler.
     pub attention: u64,
     /// Loop passes left until `Host::refuel`.

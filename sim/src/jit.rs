@@ -11,8 +11,11 @@ mod groups;
 mod memory;
 mod native;
 mod stmts;
+mod tuning;
 mod wakeups;
 mod wide;
+
+use std::time::{Duration, Instant};
 
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::{UserExternalName, UserFuncName};
@@ -26,6 +29,7 @@ use rustc_hash::FxHashMap;
 use warptick_compiler::ir::{Storage, Var, VarId};
 use warptick_compiler::netlist::Role;
 
+pub(crate) use tuning::{Tuned, Tuner};
 pub(crate) use wakeups::Wakeups;
 
 use crate::host::Host;
@@ -34,6 +38,7 @@ use crate::state::State;
 use crate::threads::Routine;
 use builder::Builder;
 use native::{Callback, Code};
+use tuning::Busy;
 use wakeups::Mark;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -81,6 +86,8 @@ struct Plan<'a> {
     isa: OwnedTargetIsa,
     /// The first functions are those of the `PHASES`.
     functions: FxHashMap<Job, usize>,
+    /// Present for tuned code, which serves only clock events and the settling right after them.
+    busy: Option<&'a Busy>,
 }
 
 pub(crate) struct Jit {
@@ -89,6 +96,7 @@ pub(crate) struct Jit {
     /// By unit and cell: the function of a routine, and that of its clock loop.
     routines: Vec<Vec<[usize; 2]>>,
     closes: bool,
+    compile_time: Duration,
     /// The flags that each input of the top raises.
     inputs: FxHashMap<VarId, Vec<Mark>>,
     pub code_bytes: Vec<usize>,
@@ -103,7 +111,8 @@ fn host_isa() -> OwnedTargetIsa {
     let mut flags = settings::builder();
     let verify = if cfg!(test) { "true" } else { "false" };
     let chosen = [
-        ("opt_level", "speed"),
+        // Cranelift's optimiser moves each operation to its last use, which makes nearly all of them spill.
+        ("opt_level", "none"),
         ("enable_verifier", verify),
         ("is_pic", "false"),
         ("unwind_info", "false"),
@@ -115,16 +124,16 @@ fn host_isa() -> OwnedTargetIsa {
     isa.finish(settings::Flags::new(flags)).expect("the settings suit this machine")
 }
 
-fn jobs(compiled: &Compiled) -> Vec<Job> {
+/// The functions that tuned code has too come first, so they have the same numbers in both.
+fn jobs(compiled: &Compiled, tuned: bool) -> Vec<Job> {
+    let units = &compiled.netlist.units;
     let mut jobs = Vec::from(PHASES.map(Job::Phase));
-    for (unit, contents) in compiled.netlist.units.iter().enumerate() {
+    let clocks =
+        units[0].routines().filter(|(_, cell)| matches!(cell.role, Role::Thread { clock: Some(_), .. }));
+    jobs.extend(clocks.map(|(cell, _)| Job::Spin { cell }));
+    for (unit, contents) in units.iter().enumerate() {
         jobs.extend((0..contents.groups.len()).map(|group| Job::Group { unit, group }));
-        for (cell, routine) in contents.routines() {
-            jobs.push(Job::Routine { unit, cell });
-            jobs.extend(
-                matches!(routine.role, Role::Thread { clock: Some(_), .. }).then_some(Job::Spin { cell }),
-            );
-        }
+        jobs.extend(contents.routines().filter(|_| !tuned).map(|(cell, _)| Job::Routine { unit, cell }));
     }
     jobs
 }
@@ -184,26 +193,32 @@ impl Plan<'_> {
     }
 }
 
-impl Jit {
-    pub fn new(compiled: &Compiled, wakeups: Wakeups) -> Jit {
-        let (netlist, jobs) = (&compiled.netlist, jobs(compiled));
-        let functions = jobs.iter().copied().zip(0..).collect();
-        let plan = Plan { compiled, wakeups: &wakeups, isa: host_isa(), functions };
+impl<'a> Plan<'a> {
+    fn new(compiled: &'a Compiled, wakeups: &'a Wakeups, busy: Option<&'a Busy>) -> Plan<'a> {
+        let functions = jobs(compiled, busy.is_some()).into_iter().zip(0..).collect();
+        Plan { compiled, wakeups, isa: host_isa(), functions, busy }
+    }
+
+    /// The code, and how many bytes of it each unit has.
+    fn build(&self) -> (Code, Vec<usize>) {
+        let (compiled, jobs) = (self.compiled, jobs(self.compiled, self.busy.is_some()));
         let scratch = || (cranelift_codegen::Context::new(), FunctionBuilderContext::new());
-        let built =
-            jobs.iter().enumerate().par_bridge().map_init(scratch, |(context, scratch), (at, &job)| {
-                (at, plan.compile(job, context, scratch))
-            });
+        let built = jobs.iter().enumerate().par_bridge();
+        let built = built
+            .map_init(scratch, |(context, scratch), (at, &job)| (at, self.compile(job, context, scratch)));
         let mut built: Vec<_> = built.collect();
         built.sort_by_key(|function| function.0);
 
-        let mut module = JITModule::new(JITBuilder::with_isa(plan.isa.clone(), default_libcall_names()));
-        let signature = builder::signature(&*plan.isa);
+        let mut module = JITModule::new(JITBuilder::with_isa(self.isa.clone(), default_libcall_names()));
+        let (signature, suffix) =
+            (builder::signature(&*self.isa), if self.busy.is_some() { "_tuned" } else { "" });
         let declare = |job: &Job| {
-            module.declare_function(&job.name(compiled), Linkage::Local, &signature).expect("a new name")
+            module
+                .declare_function(&(job.name(compiled) + suffix), Linkage::Local, &signature)
+                .expect("a new name")
         };
         let ids: Vec<_> = jobs.iter().map(declare).collect();
-        let (mut code_bytes, mut callbacks) = (vec![0; netlist.units.len()], Vec::new());
+        let (mut code_bytes, mut callbacks) = (vec![0; compiled.netlist.units.len()], Vec::new());
         for (at, mut function) in built {
             module
                 .define_function_bytes(ids[at], 32, &function.bytes, &function.relocations)
@@ -211,6 +226,24 @@ impl Jit {
             code_bytes[jobs[at].unit()] += function.bytes.len();
             callbacks.append(&mut function.callbacks);
         }
+        (Code::new(module, &ids, callbacks, compiled.layout.size), code_bytes)
+    }
+
+    fn busy_cells(&self, unit: usize, group: usize) -> u32 {
+        self.busy.map_or(0, |busy| busy.0[unit][group])
+    }
+}
+
+fn tune(compiled: &Compiled, busy: &Busy) -> Code {
+    Plan::new(compiled, &compiled.jit.as_ref().expect("only machine code is tuned").wakeups, Some(busy))
+        .build()
+        .0
+}
+
+impl Jit {
+    pub fn new(compiled: &Compiled, wakeups: Wakeups) -> Jit {
+        let (netlist, start, plan) = (&compiled.netlist, Instant::now(), Plan::new(compiled, &wakeups, None));
+        let (code, code_bytes) = plan.build();
         let function = |job| plan.functions.get(&job).copied().unwrap_or(usize::MAX);
         let routines = netlist.units.iter().enumerate().map(|(unit, contents)| {
             (0..contents.cells.len())
@@ -219,27 +252,37 @@ impl Jit {
         });
         let inputs = netlist.units[0].driven.iter().filter(|var| !netlist.imports.contains_key(var));
         Jit {
-            code: Code::new(module, &ids, callbacks, compiled.layout.size),
+            code,
+            compile_time: start.elapsed(),
             routines: routines.collect(),
             closes: !netlist.schedule.postponed.is_empty() || !netlist.schedule.sample.is_empty(),
             inputs: inputs
-                .map(|var| (var, wakeups.marks(compiled, 0, None, var, 0..u64::MAX >> 1)))
+                .map(|var| (var, wakeups.marks(compiled, None, 0, None, var, 0..u64::MAX >> 1)))
                 .collect(),
             code_bytes,
             wakeups,
         }
     }
 
-    /// Raises every flag of a new state, and tells each instance whom its outputs wake.
+    /// Tells each instance of a new state whom its outputs wake.
     pub fn prepare(&self, compiled: &Compiled, state: &mut State) {
-        for (unit, layout) in compiled.netlist.units.iter().zip(&compiled.layout.units) {
-            for instance in 0..unit.roots.len() {
+        self.wakeups.link_outputs(compiled, state);
+        self.wake_all(compiled, state);
+    }
+
+    /// Raises every flag, and starts counting runs from 0.
+    fn wake_all(&self, compiled: &Compiled, state: &mut State) {
+        for (number, (unit, layout)) in compiled.netlist.units.iter().zip(&compiled.layout.units).enumerate()
+        {
+            for base in (0..unit.roots.len()).map(|instance| layout.base(instance)) {
                 for (group, cells) in unit.groups.iter().enumerate() {
-                    state.write_word(layout.base(instance) + layout.flags(group), 4, (1 << cells.len()) - 1);
+                    state.write_word(base + layout.flags(group), 4, (1 << cells.len()) - 1);
+                    cells.clone().for_each(|cell| {
+                        _ = state.write_word(base + self.wakeups.counter(compiled, number, cell), 8, 0)
+                    });
                 }
             }
         }
-        self.wakeups.link_outputs(compiled, state);
     }
 
     #[inline]
@@ -249,15 +292,24 @@ impl Jit {
     }
 
     #[inline]
-    pub fn phase(&self, phase: Phase, state: &mut State, host: &mut Host) -> bool {
-        (phase != Phase::Close || self.closes) && self.code.call(phase as usize, state, 0, host, 0) != 0
+    pub fn phase(&self, phase: Phase, tuned: Option<&Tuned>, state: &mut State, host: &mut Host) -> bool {
+        let code = tuned.map_or(&self.code, |tuned| &tuned.code);
+        (phase != Phase::Close || self.closes) && code.call(phase as usize, state, 0, host, 0) != 0
     }
 
     /// Toggles a clock now, and then at each half period before `end`.
     #[inline]
-    pub fn spin(&self, clock: Routine, end: u64, state: &mut State, host: &mut Host) -> Spun {
+    pub fn spin(
+        &self,
+        clock: Routine,
+        end: u64,
+        tuned: Option<&Tuned>,
+        state: &mut State,
+        host: &mut Host,
+    ) -> Spun {
+        let code = tuned.map_or(&self.code, |tuned| &tuned.code);
         [Spun::Closed, Spun::Settled, Spun::Clocked]
-            [self.code.call(self.routines[0][clock.cell as usize][1], state, 0, host, end) as usize]
+            [code.call(self.routines[0][clock.cell as usize][1], state, 0, host, end) as usize]
     }
 
     pub fn wake(&self, input: VarId, state: &mut State) {
@@ -266,9 +318,9 @@ impl Jit {
         }
     }
 
-    /// How often a cell has run, in all instances. Only a build for profiling counts.
+    /// How often a cell has run, in all instances.
     pub fn runs(&self, compiled: &Compiled, state: &State, unit: usize, cell: usize) -> u64 {
-        let Some(counter) = self.wakeups.counter(compiled, unit, cell) else { return 0 };
+        let counter = self.wakeups.counter(compiled, unit, cell);
         let instances = 0..compiled.netlist.units[unit].roots.len();
         instances
             .map(|instance| state.read_word(compiled.layout.units[unit].base(instance) + counter, 8))

@@ -68,14 +68,14 @@ impl Program {
 
     pub fn build(design: Arc<Design>, options: &BuildOptions) -> Result<Program, Refusal> {
         let start = Instant::now();
-        let BuildOptions { engine, observe, random_init, profile } = *options;
+        let BuildOptions { engine, observe, random_init, .. } = *options;
         let netlist = Netlist::build(
             design,
             &NetlistOptions { optimize: engine == Engine::Jit, observe, random_init },
         )?;
         let lowered = start.elapsed();
 
-        let wakeups = (engine == Engine::Jit).then(|| Wakeups::new(&netlist, profile));
+        let wakeups = (engine == Engine::Jit).then(|| Wakeups::new(&netlist));
         let layout = match &wakeups {
             Some(wakeups) => Layout::new(&netlist, |unit| wakeups.spare_bytes(unit), jit::is_in_state),
             None => Layout::new(&netlist, |_| 0, |_| true),
@@ -112,7 +112,7 @@ impl Program {
             stages: [lowered; 2],
             observable: OnceLock::new(),
         };
-        compiled.jit = wakeups.map(|wakeups| with_deep_stacks(|| Jit::new(&compiled, wakeups)));
+        compiled.jit = wakeups.map(|wakeups| with_deep_stacks(0, || Jit::new(&compiled, wakeups)));
         compiled.stages[1] = start.elapsed() - lowered;
         Ok(Program(Arc::new(compiled)))
     }

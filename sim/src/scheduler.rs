@@ -11,7 +11,7 @@ use warptick_compiler::netlist::{Clock, Role};
 use warptick_compiler::{Bits, Span};
 
 use crate::host::Host;
-use crate::jit::{Phase, Spun};
+use crate::jit::{Phase, Spun, Tuner};
 use crate::program::Compiled;
 use crate::reference::Reference;
 use crate::state::State;
@@ -29,6 +29,9 @@ pub(crate) struct Scheduler {
     pub host: Host,
     /// Absent when there is machine code.
     reference: Option<Reference>,
+    tuner: Tuner,
+    /// Whether logic has not settled since clocked cells ran.
+    just_clocked: bool,
     /// The last thread to run, as the likely cause of a loop.
     last: Routine,
 }
@@ -40,8 +43,15 @@ impl Scheduler {
         let mut state = State::new(&compiled.netlist, &compiled.layout);
         compiled.jit.iter().for_each(|jit| jit.prepare(&compiled, &mut state));
         let reference = compiled.jit.is_none().then(|| Reference::new(&compiled));
-        let mut scheduler =
-            Scheduler { compiled: compiled.clone(), state, host, reference, last: Routine::default() };
+        let mut scheduler = Scheduler {
+            compiled: compiled.clone(),
+            state,
+            host,
+            reference,
+            tuner: Tuner::new(&compiled),
+            just_clocked: false,
+            last: Routine::default(),
+        };
         scheduler.run_all(|role| *role == Role::Initializer);
         scheduler.phase(Phase::Settle);
         compiled.fired.iter().for_each(|&flag| scheduler.state.bytes[flag] = 0);
@@ -88,9 +98,10 @@ impl Scheduler {
     /// After `Phase::Settle`, gives whether a clock event is waiting.
     #[inline]
     fn phase(&mut self, phase: Phase) -> bool {
-        let Scheduler { compiled, state, host, reference, .. } = self;
+        let Scheduler { compiled, state, host, reference, tuner, just_clocked, .. } = self;
         let Some(reference) = reference else {
-            return compiled.jit.as_ref().is_some_and(|jit| jit.phase(phase, state, host));
+            let tuned = tuner.code().filter(|_| std::mem::take(just_clocked) || phase == Phase::Clock);
+            return compiled.jit.as_ref().is_some_and(|jit| jit.phase(phase, tuned, state, host));
         };
         match phase {
             Phase::Settle => return reference.settle(compiled, state, host),
@@ -127,6 +138,7 @@ impl Scheduler {
     }
 
     fn after_clock(&mut self) {
+        self.just_clocked = true;
         if !self.compiled.netlist.has_zero_delay {
             self.land(true);
             self.land(false);
@@ -173,8 +185,22 @@ impl Scheduler {
         self.host.threads.next_timer().into_iter().chain(self.host.updates.next_time()).min()
     }
 
+    #[inline]
+    fn tune(&mut self) {
+        if self.host.control.events >= self.tuner.due {
+            self.tuner.act(&self.compiled, &mut self.state, self.host.control.events);
+        }
+    }
+
+    pub fn tune_now(&mut self) {
+        if self.compiled.jit.is_some() {
+            self.tuner.tune_now(&self.compiled, &self.state, self.host.control.events);
+        }
+    }
+
     /// Begins the time step at `time`, which is no later than the next event.
     pub fn begin_step(&mut self, time: u64) {
+        self.tune();
         self.host.control.time = time;
         self.host.threads.release_timers(time);
         self.host.updates.release(time);
@@ -183,7 +209,8 @@ impl Scheduler {
     /// If the next event, at `next`, is only the toggle of a free-running clock, runs whole time steps of that
     /// clock in machine code, up to `last`, for as long as they need no thread. Gives whether it ran any.
     pub fn spin(&mut self, next: u64, last: u64) -> bool {
-        let Scheduler { compiled, state, host, .. } = self;
+        self.tune();
+        let Scheduler { compiled, state, host, tuner, .. } = self;
         let Some((jit, (routine, at))) = compiled.jit.as_ref().zip(host.threads.first_sleeper()) else {
             return false;
         };
@@ -203,7 +230,7 @@ impl Scheduler {
             return false;
         }
         (host.control.time, host.control.attention) = (next, 0);
-        let spun = jit.spin(routine, end, state, host);
+        let spun = jit.spin(routine, end, tuner.code(), state, host);
         host.threads.sleep_until(thread, host.control.time + half_period, true);
         if spun == Spun::Clocked {
             self.after_clock();

@@ -281,6 +281,11 @@ impl Simulation {
         }
     }
 
+    /// Switches at once to machine code that is tuned to the run so far, as a long run does by itself.
+    pub fn tune_now(&mut self) {
+        self.scheduler.tune_now();
+    }
+
     /// In ticks.
     pub fn time(&self) -> u64 {
         self.scheduler.host.control.time

@@ -105,7 +105,12 @@ impl Position {
 const MOST_ERRORS: usize = 50;
 
 impl<'a> Elaborator<'a> {
-    pub fn new(options: &'a ElabOptions, sources: &'a SourceMap, placed: FxHashSet<&'a str>, plan: Plan) -> Self {
+    pub fn new(
+        options: &'a ElabOptions,
+        sources: &'a SourceMap,
+        placed: FxHashSet<&'a str>,
+        plan: Plan,
+    ) -> Self {
         Elaborator {
             options,
             sources,
@@ -363,10 +368,13 @@ impl<'a> Elaborator<'a> {
 
     /// Reports that a name was not found, or refuses the construct outside the subset that declares it.
     pub fn report_missing(&mut self, name: &str, error: Diagnostic) -> Failed {
-        let is_library_class = matches!(name, "process" | "mailbox" | "semaphore" | "std") || name.starts_with("uvm_");
+        let is_library_class =
+            matches!(name, "process" | "mailbox" | "semaphore" | "std") || name.starts_with("uvm_");
         self.report(match self.unsupported_names.get(name) {
             Some(declaration) => declaration.refusal().label(error.span, "used here"),
-            None if is_library_class => ast::Unsupported { what: format!("a class (`{name}`)"), span: error.span }.refusal(),
+            None if is_library_class => {
+                ast::Unsupported { what: format!("a class (`{name}`)"), span: error.span }.refusal()
+            }
             None => error,
         })
     }

@@ -15,7 +15,11 @@ use crate::ir::{self, Design, ModuleId, Stmt};
 
 impl<'a> Elaborator<'a> {
     /// Declares everything that the top module reaches, and returns that module.
-    pub fn declare_design(&mut self, files: &'a [ast::File], parameters: &'a [(String, ast::Expr)]) -> Result<ModuleId> {
+    pub fn declare_design(
+        &mut self,
+        files: &'a [ast::File],
+        parameters: &'a [(String, ast::Expr)],
+    ) -> Result<ModuleId> {
         let outermost = self.gather(files);
         let syntax = self.choose_top(files)?;
         let top = self.new_unit(syntax);
@@ -49,7 +53,8 @@ impl<'a> Elaborator<'a> {
         let mut outer = self.file_scope(&[], None);
         let mut seen = rustc_hash::FxHashMap::default();
         for file in files {
-            self.unsupported_names.extend(file.unsupported_names.iter().map(|(name, what)| (name.as_str(), what)));
+            self.unsupported_names
+                .extend(file.unsupported_names.iter().map(|(name, what)| (name.as_str(), what)));
             if file.items.iter().any(|item| !matches!(item.kind, ItemKind::Module(_))) {
                 outer = self.file_scope(&file.items, Some(outer));
                 self.file_scopes.push(outer);
@@ -114,7 +119,9 @@ impl<'a> Elaborator<'a> {
             [only] => return Ok(only),
             [] if self.definitions.is_empty() => {
                 let first = files.iter().flat_map(|file| &file.unsupported_names).next();
-                first.map_or(Diagnostic::error(Span::default(), "the sources hold no module"), |(_, what)| what.refusal())
+                first.map_or(Diagnostic::error(Span::default(), "the sources hold no module"), |(_, what)| {
+                    what.refusal()
+                })
             }
             [] => Diagnostic::error(Span::default(), "every module is instantiated by another").help(help),
             [_, second, ..] => {

@@ -289,7 +289,9 @@ impl<'a> Elaborator<'a> {
         let scope = self
             .procedural_scope(super::scope::address(body) + 1, None, |table| table.add_named_blocks(body));
         let exit = self.code().label();
-        let Some(used) = variables.iter().rposition(Option::is_some).map(|last| last + 1) else { return Ok(()) };
+        let Some(used) = variables.iter().rposition(Option::is_some).map(|last| last + 1) else {
+            return Ok(());
+        };
         self.in_scope(scope, |this| {
             this.labelled(exit, |this| this.foreach_dimension(array, &variables[..used], body, exit))
         })

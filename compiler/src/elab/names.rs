@@ -275,7 +275,8 @@ impl<'a> Elaborator<'a> {
 
     /// What stands before `.member`. Some methods of an enum need only its type, so they are constants.
     pub fn receiver(&mut self, named: Named<'a>, member: &ast::Ident, span: Span) -> Result<Reference> {
-        let is_enum = matches!(&named, Named::Symbol(Symbol::Variable(it, _)) if matches!(it.ty.kind, Kind::Enum(_)));
+        let is_enum =
+            matches!(&named, Named::Symbol(Symbol::Variable(it, _)) if matches!(it.ty.kind, Kind::Enum(_)));
         let unread = is_enum && matches!(member.name.as_str(), "first" | "last" | "num");
         self.unless_dead(unread, |this| this.to_reference(named, span))
     }

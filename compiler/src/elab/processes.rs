@@ -102,16 +102,27 @@ impl<'a> Elaborator<'a> {
     }
 
     /// `always @(a or b)` is combinational if it lists all that it reads.
-    fn level_sensitive(&mut self, mut triggers: Vec<Trigger>, body: Block, span: Span) -> Result<(Kind, Block)> {
+    fn level_sensitive(
+        &mut self,
+        mut triggers: Vec<Trigger>,
+        body: Block,
+        span: Span,
+    ) -> Result<(Kind, Block)> {
         let code = &self.modules[self.at.unit].code;
         let listed: Vec<_> = triggers.iter().map(|trigger| trigger.value).collect();
         let flow = Flow::of(code, &body, &listed);
-        let is_unlisted = |var: &&VarId| flow.read_first.contains(var) && code.vars[**var].storage != Storage::Local;
+        let is_unlisted =
+            |var: &&VarId| flow.read_first.contains(var) && code.vars[**var].storage != Storage::Local;
         if flow.met.is_empty() || ir::contains(&body, &|stmt| stmt.targets().iter().any(is_unlisted)) {
             return Ok((Kind::Clocked(triggers), body));
         }
-        let is_complete = flow.read_first.iter().all(|&var| matches!(code.vars[var].storage, Storage::Local | Storage::Table(_)));
-        if is_complete && !ir::contains(&body, &|stmt| matches!(stmt, Stmt::Assign { timing: Timing::After(_), .. })) {
+        let is_complete = flow
+            .read_first
+            .iter()
+            .all(|&var| matches!(code.vars[var].storage, Storage::Local | Storage::Table(_)));
+        if is_complete
+            && !ir::contains(&body, &|stmt| matches!(stmt, Stmt::Assign { timing: Timing::After(_), .. }))
+        {
             return Ok((Kind::Combinational, body));
         }
         // It keeps no state. With four states, its inputs would leave `x` at time 0, and it would run then.

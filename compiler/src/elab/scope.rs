@@ -298,7 +298,8 @@ impl<'a> Elaborator<'a> {
         }
         let error =
             Diagnostic::error(name.span, format!("package `{}` has no `{}`", package.name, name.name));
-        Err(self.report_missing(&name.name, error.suggest(&name.name, self.scopes[self.units[id].scope].names())))
+        Err(self
+            .report_missing(&name.name, error.suggest(&name.name, self.scopes[self.units[id].scope].names())))
     }
 
     /// Like [`Self::find`], but a missing name is an error.

@@ -61,12 +61,20 @@ impl Sharing<'_> {
 
 impl<'a> Elaborator<'a> {
     /// A value parameter: a constant, or a variable if it or something in `expr` was chosen to be one.
-    pub fn value_parameter(&mut self, name: &'a ast::Ident, (expr, scope): (&'a ast::Expr, ScopeRef), ty: Option<Type>, signed: Option<bool>) -> Result<Symbol<'a>> {
+    pub fn value_parameter(
+        &mut self,
+        name: &'a ast::Ident,
+        (expr, scope): (&'a ast::Expr, ScopeRef),
+        ty: Option<Type>,
+        signed: Option<bool>,
+    ) -> Result<Symbol<'a>> {
         let (unit, mark) = (self.at.unit, self.sharing.met.len());
         let constant = self.visit_scope(scope, |this| this.constant(expr, ty.as_ref()));
         let own = match &constant {
             Ok(constant) => constant.ty.clone(),
-            Err(_) if self.sharing.met.len() > mark => ty.clone().map_or_else(|| self.visit_scope(scope, |this| this.type_of(expr)), Ok)?,
+            Err(_) if self.sharing.met.len() > mark => {
+                ty.clone().map_or_else(|| self.visit_scope(scope, |this| this.type_of(expr)), Ok)?
+            }
             Err(_) => return Err(Failed),
         };
         let ty = match signed {
@@ -74,12 +82,22 @@ impl<'a> Elaborator<'a> {
             _ => own,
         };
         let (is_given, plan) = (scope != self.at.scope, &self.sharing.plan);
-        let may_vary = ty.is_integral() && ty.kind != Kind::Text && !self.scopes[self.at.scope].procedural && !plan.shaping.contains(&name.span);
+        let may_vary = ty.is_integral()
+            && ty.kind != Kind::Text
+            && !self.scopes[self.at.scope].procedural
+            && !plan.shaping.contains(&name.span);
         match constant {
-            Ok(Constant { holes: None, .. }) if may_vary && is_given && plan.chosen.as_ref().is_some_and(|it| it.contains(&name.span)) => {}
+            Ok(Constant { holes: None, .. })
+                if may_vary && is_given && plan.chosen.as_ref().is_some_and(|it| it.contains(&name.span)) => {
+            }
             Ok(constant) => {
                 if may_vary && is_given && plan.chosen.is_none() {
-                    self.sharing.values.entry(name.span).or_insert_with(|| (unit, FxHashSet::default())).1.insert(constant.clone());
+                    self.sharing
+                        .values
+                        .entry(name.span)
+                        .or_insert_with(|| (unit, FxHashSet::default()))
+                        .1
+                        .insert(constant.clone());
                 }
                 return Ok(Symbol::Constant(Constant { ty, ..constant }));
             }
@@ -98,19 +116,34 @@ impl<'a> Elaborator<'a> {
         Ok(Symbol::Variable(variable, Path::default()))
     }
 
-    fn initialise_parameter(&mut self, parameter: Parameter, var: VarId, ty: Type, expr: &'a ast::Expr) -> Result<()> {
+    fn initialise_parameter(
+        &mut self,
+        parameter: Parameter,
+        var: VarId,
+        ty: Type,
+        expr: &'a ast::Expr,
+    ) -> Result<()> {
         self.process(ir::Kind::Initializer, expr.span, |this| {
             let value = this.with_wildcards(|this| this.value_as(expr, &ty))?;
             let target = Target::from(this.variable_reference(var, ty));
             this.assign(&target, value, Timing::Blocking, Span::default())?;
             let (unit, sharing, mut seen) = (this.at.unit, &mut this.sharing, FxHashSet::default());
-            let (exprs, sources) = (&this.modules[unit].code.exprs, sharing.sources.entry(parameter).or_default());
+            let (exprs, sources) =
+                (&this.modules[unit].code.exprs, sharing.sources.entry(parameter).or_default());
             let mut is_constant = !this.at.frame.effects.calls_library;
             ir::walk(&this.at.out, &mut |stmt| {
                 for &expr in stmt.exprs() {
-                    visit_reads(exprs, expr, &mut seen, &mut |var, _| match sharing.variables.get(&(unit, var)) {
+                    visit_reads(exprs, expr, &mut seen, &mut |var, _| match sharing
+                        .variables
+                        .get(&(unit, var))
+                    {
                         Some(&source) => _ = sources.insert(source),
-                        None => is_constant &= matches!(this.modules[unit].code.vars[var].storage, Storage::Local | Storage::Table(_)),
+                        None => {
+                            is_constant &= matches!(
+                                this.modules[unit].code.vars[var].storage,
+                                Storage::Local | Storage::Table(_)
+                            )
+                        }
                     });
                 }
             });
@@ -130,7 +163,10 @@ impl<'a> Elaborator<'a> {
     pub fn give_parameters(&mut self, trial: ModuleId, unit: ModuleId, path: &Path) -> Result<()> {
         for (name, expr) in self.sharing.given.remove(&trial).unwrap_or_default() {
             if let Some(Symbol::Variable(variable, _)) = self.find_declared(self.units[unit].scope, name)? {
-                let (parameter, var) = (self.sharing.variables[&(unit, variable.var)], self.remote(unit, variable.var, path.clone()));
+                let (parameter, var) = (
+                    self.sharing.variables[&(unit, variable.var)],
+                    self.remote(unit, variable.var, path.clone()),
+                );
                 self.initialise_parameter(parameter, var, variable.ty, expr)?;
             }
         }
@@ -141,7 +177,9 @@ impl<'a> Elaborator<'a> {
     pub fn check_parameter_use(&mut self, variable: &Variable) -> Result<()> {
         let owner = self.scopes[variable.scope].unit;
         match self.sharing.variables.get(&(owner, variable.var)) {
-            Some(&parameter) if self.at.mode == Mode::Constant || self.at.mode == Mode::Run && owner != self.at.unit => {
+            Some(&parameter)
+                if self.at.mode == Mode::Constant || self.at.mode == Mode::Run && owner != self.at.unit =>
+            {
                 self.sharing.met.push(parameter);
                 Err(Failed)
             }
@@ -154,7 +192,9 @@ impl<'a> Elaborator<'a> {
         let mut plan = self.sharing.plan.clone();
         plan.attempts += 1;
         let Some(chosen) = &mut plan.chosen else {
-            let worthwhile = self.sharing.values.iter().filter(|(_, (unit, values))| values.len() >= FEWEST_VALUES && self.units[*unit].bytes >= FEWEST_BYTES);
+            let worthwhile = self.sharing.values.iter().filter(|(_, (unit, values))| {
+                values.len() >= FEWEST_VALUES && self.units[*unit].bytes >= FEWEST_BYTES
+            });
             let chosen: FxHashSet<_> = worthwhile.map(|(&parameter, _)| parameter).collect();
             return (!chosen.is_empty() && self.errors == 0).then_some(Plan { chosen: Some(chosen), ..plan });
         };
@@ -162,15 +202,25 @@ impl<'a> Elaborator<'a> {
             return None;
         }
         let mut pending = std::mem::take(&mut self.sharing.met);
-        self.modules.keys().filter(|&unit| self.units[unit].stage == Stage::Built).for_each(|unit| self.find_steering(unit, &mut pending));
+        self.modules
+            .keys()
+            .filter(|&unit| self.units[unit].stage == Stage::Built)
+            .for_each(|unit| self.find_steering(unit, &mut pending));
         let (count, learnt) = (chosen.len(), !pending.is_empty());
         while let Some(parameter) = pending.pop() {
             if plan.shaping.insert(parameter) {
                 pending.extend(self.sharing.sources.get(&parameter).into_iter().flatten());
             }
         }
-        let shared: FxHashSet<_> = self.sharing.variables.iter().filter(|((unit, _), _)| self.units[*unit].sites > 1).map(|(_, it)| it).collect();
-        chosen.retain(|parameter| !plan.shaping.contains(parameter) && (learnt || shared.contains(parameter)));
+        let shared: FxHashSet<_> = self
+            .sharing
+            .variables
+            .iter()
+            .filter(|((unit, _), _)| self.units[*unit].sites > 1)
+            .map(|(_, it)| it)
+            .collect();
+        chosen
+            .retain(|parameter| !plan.shaping.contains(parameter) && (learnt || shared.contains(parameter)));
         let improved = learnt || chosen.len() < count;
         if plan.attempts >= MOST_ATTEMPTS || !improved {
             chosen.clear();
@@ -181,7 +231,8 @@ impl<'a> Elaborator<'a> {
     /// Adds the parameters that decide what depends on what in combinational logic or in an event. As variables,
     /// they could close a loop that the design does not have.
     fn find_steering(&self, unit: ModuleId, found: &mut Vec<Parameter>) {
-        let (module, parameter) = (&self.modules[unit], |var| self.sharing.variables.get(&(unit, var)).copied());
+        let (module, parameter) =
+            (&self.modules[unit], |var| self.sharing.variables.get(&(unit, var)).copied());
         if !module.code.vars.keys().any(|var| parameter(var).is_some()) {
             return;
         }
@@ -238,6 +289,8 @@ impl<'a> Elaborator<'a> {
     /// Whether an expression reads nothing but parameters and local variables, as the test or an index of a loop does.
     fn counts(&self, unit: ModuleId, id: ExprId) -> bool {
         let code = &self.modules[unit].code;
-        !super::reads::reads_any(&code.exprs, [id], |var| code.vars[var].storage != Storage::Local && !self.sharing.is_parameter(unit, var))
+        !super::reads::reads_any(&code.exprs, [id], |var| {
+            code.vars[var].storage != Storage::Local && !self.sharing.is_parameter(unit, var)
+        })
     }
 }

@@ -78,7 +78,11 @@ impl<'a> Table<'a> {
     pub fn declares_after(&self, name: &str, place: Span) -> bool {
         use Declaration::*;
         self.names.get(name).map(|&entry| &self.entries[entry]).is_some_and(|entry| {
-            entry.span > place && matches!(entry.declaration, Variable(..) | Parameter(_) | Typedef(..) | Member(..) | Import(..))
+            entry.span > place
+                && matches!(
+                    entry.declaration,
+                    Variable(..) | Parameter(_) | Typedef(..) | Member(..) | Import(..)
+                )
         })
     }
 

@@ -196,7 +196,9 @@ impl<'a> Elaborator<'a> {
             let error =
                 Diagnostic::error(name.span, format!("there is no module or interface `{}`", name.name));
             let error = error.help("add its file to the sources, or its folder with `-y`");
-            return Err(self.report_missing(&name.name, error.suggest(&name.name, self.definitions.keys().copied())));
+            return Err(
+                self.report_missing(&name.name, error.suggest(&name.name, self.definitions.keys().copied()))
+            );
         };
         let overrides = self.overrides(syntax, &group.parameters)?;
         let ranges: Vec<_> =
@@ -330,7 +332,9 @@ impl<'a> Elaborator<'a> {
         for parameter in settable_parameters(syntax) {
             let name = &parameter.declarator.name.name;
             match self.find_declared(self.units[unit].scope, name)? {
-                Some(Symbol::Variable(variable, _)) => settings.push(Setting::Variable(variable.ty, self.is_given(unit, name))),
+                Some(Symbol::Variable(variable, _)) => {
+                    settings.push(Setting::Variable(variable.ty, self.is_given(unit, name)))
+                }
                 Some(Symbol::Constant(constant)) => settings.push(Setting::Value(constant)),
                 Some(Symbol::Type(ty)) => settings.push(Setting::Type(ty)),
                 _ => {}

@@ -248,7 +248,9 @@ pub enum Task {
         row: u64,
     },
     /// Whether the file that is being loaded has another word, its place (address times row, and on), and the word.
-    LoadNext { width: u32 },
+    LoadNext {
+        width: u32,
+    },
 
     /// (prefix): whether a plusarg starts with it.
     TestPlusarg,

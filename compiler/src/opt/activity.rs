@@ -78,7 +78,7 @@ impl Activity {
         }
         let writers = RegionIndex::new(unit.cells.iter().map(|cell| &cell.footprint.writes).enumerate());
         let changes = unit.cells.iter().enumerate().map(|(number, cell)| match cell.is_clocked() {
-            true => Pattern::random(number, knob("REG", 3.0) as u32),
+            true => Pattern::random(number, 3),
             false => Pattern::random(number, 6),
         });
         let mut activity = Activity { writers, changes: changes.collect(), restless };
@@ -94,7 +94,10 @@ impl Activity {
             }
             // Of many inputs that change, few show at the output.
             let wakes = activity.wakes(cell);
-            let rarity = u32::from(!wide && wakes.share() > 0.15) + u32::from(wakes.share() > 0.4);
+            let rarity = match wakes == Pattern::ALWAYS && !wide {
+                true => 5, // A comparison with a counter.
+                false => u32::from(!wide && wakes.share() > 0.15) + u32::from(wakes.share() > 0.4),
+            };
             activity.changes[number] = wakes & Pattern::random(!number, rarity);
         }
         activity
@@ -117,10 +120,6 @@ impl Activity {
             });
         patterns.fold(Pattern::default(), BitOr::bitor)
     }
-}
-
-pub(super) fn knob(name: &str, default: f32) -> f32 {
-    std::env::var(format!("K_{name}")).map_or(default, |value| value.parse().unwrap())
 }
 
 /// Whether an expression changes whenever one of the `moving` variables does, as far as its shape tells.

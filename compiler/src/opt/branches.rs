@@ -2,12 +2,15 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::activity::knob;
 use crate::analysis::{expr_cost, own_cost, typical_cost};
 use crate::ir::*;
 
 /// Operands are jumped over this many levels deep, since those that two branches share are computed in both.
 const MAX_DEPTH: u32 = 12;
+/// An operand of this many operations is worth a branch.
+const COSTLY: f32 = 16.0;
+/// A branch over no more operations than this is worth selects.
+const CHEAP: u32 = 8;
 
 pub(super) fn skip_costly_operands(code: &mut Code, body: &mut Block) {
     // A local that one statement reads counts for as much as it took to compute.
@@ -25,7 +28,7 @@ pub(super) fn skip_costly_operands(code: &mut Code, body: &mut Block) {
         written.retain(|var| code.is_local(*var) && readers.get(var) == Some(&1));
         written.into_iter().for_each(|var| *effort.entry(var).or_default() += cost);
     }
-    let mut lazy = Lazy { code, effort, costs: FxHashMap::default(), costly: knob("COSTLY", 16.0) };
+    let mut lazy = Lazy { code, effort, costs: FxHashMap::default() };
     rewrite(body, &mut |stmt, out| lazy.stmt(stmt, out, 0));
 }
 
@@ -33,7 +36,6 @@ struct Lazy<'a> {
     code: &'a mut Code,
     effort: FxHashMap<VarId, f32>,
     costs: FxHashMap<ExprId, f32>,
-    costly: f32,
 }
 
 impl Lazy<'_> {
@@ -58,10 +60,10 @@ impl Lazy<'_> {
     fn choice(&mut self, id: ExprId) -> Option<[ExprId; 3]> {
         match self.code.exprs[id].clone() {
             Expr::Mux(condition, a, b) => {
-                (self.cost(a).max(self.cost(b)) >= self.costly).then_some([condition, a, b])
+                (self.cost(a).max(self.cost(b)) >= COSTLY).then_some([condition, a, b])
             }
             Expr::Binary(op @ (Binary::And | Binary::Or), a, b)
-                if self.code.exprs.width(id) == 1 && self.cost(b) >= self.costly =>
+                if self.code.exprs.width(id) == 1 && self.cost(b) >= COSTLY =>
             {
                 let decided = self.code.exprs.number((op == Binary::Or).into(), 1);
                 Some(if op == Binary::And { [a, b, decided] } else { [a, decided, b] })
@@ -90,7 +92,7 @@ impl Lazy<'_> {
             return known;
         }
         let width = self.code.exprs.width(id);
-        let result = if depth >= MAX_DEPTH || self.cost(id) < self.costly {
+        let result = if depth >= MAX_DEPTH || self.cost(id) < COSTLY {
             id
         } else if let Some([condition, a, b]) = self.choice(id) {
             let (condition, var) = (self.hoist(condition, out, memo, depth), self.code.temporary(width));
@@ -114,7 +116,6 @@ impl Lazy<'_> {
 
 /// A branch that only picks cheap values for a few locals becomes selects, which cannot be mispredicted.
 pub(super) fn select_cheap_values(code: &mut Code, body: &mut Block) {
-    let limit = knob("SELECT", 8.0) as u32;
     rewrite(body, &mut |stmt, out| {
         let Stmt::If { condition, then, otherwise } = &stmt else { return out.push(stmt) };
         let mut cost = 0;
@@ -124,7 +125,7 @@ pub(super) fn select_cheap_values(code: &mut Code, body: &mut Block) {
             place == place.var.into()
                 && code.is_local(place.var)
                 && code.exprs.width(value) <= 64
-                && cost <= limit
+                && cost <= CHEAP
         });
         if !cheap {
             return out.push(stmt);

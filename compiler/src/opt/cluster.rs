@@ -7,7 +7,7 @@ use cranelift_entity::SecondaryMap;
 use petgraph::Direction::Incoming;
 use rustc_hash::FxHashMap;
 
-use super::activity::{Activity, Pattern, knob};
+use super::activity::{Activity, Pattern};
 use super::commit::keeps_order;
 use super::constants::written_by_blocking;
 use super::{dead, propagate};
@@ -19,6 +19,12 @@ use crate::netlist::{Cell, Role, Unit, components, is_loop, logic_graph};
 const MAX_SIZE: u32 = 4000;
 /// How many earlier clusters a cell considers joining.
 const CANDIDATES: usize = 256;
+/// In operations: testing a cell's flag, a mispredicted test, and storing a result and watching it for changes.
+const TEST_PRICE: f32 = 3.0;
+const WAKE_PRICE: f32 = 8.0;
+const STORE_PRICE: f32 = 6.0;
+/// How often logic that has moved into its reader still has to run.
+const NEEDED_SHARE: f32 = 0.7;
 
 /// What a cell costs in a cycle.
 #[derive(Clone, Copy)]
@@ -26,19 +32,6 @@ struct Load {
     wakes: Pattern,
     work: f32,
     size: u32,
-}
-
-#[derive(Clone, Copy)]
-struct Prices {
-    test: f32,
-    wake: f32,
-    store: f32,
-}
-
-impl Prices {
-    fn new() -> Prices {
-        Prices { test: knob("TEST", 3.0), wake: knob("WAKE", 30.0), store: knob("STORE", 6.0) }
-    }
 }
 
 impl Load {
@@ -50,9 +43,9 @@ impl Load {
         }
     }
 
-    fn cost(self, p: Prices) -> f32 {
+    fn cost(self) -> f32 {
         let share = self.wakes.share();
-        p.test + share * (self.work + p.wake * (1.0 - share))
+        TEST_PRICE + share * (self.work + WAKE_PRICE * (1.0 - share))
     }
 
     fn with(self, other: Load) -> Load {
@@ -64,9 +57,13 @@ impl Load {
     }
 
     /// What merging saves, if it does.
-    fn gain(self, other: Load, bonus: f32, p: Prices) -> Option<f32> {
+    fn gain(self, other: Load, bonus: f32) -> Option<f32> {
         let both = self.with(other);
-        Some(self.cost(p) + other.cost(p) + bonus - both.cost(p))
+        // Apart from a cell that a counter wakes, the other one can sleep.
+        if (self.wakes.share() > 0.99) != (other.wakes.share() > 0.99) && both.work > 30.0 {
+            return None;
+        }
+        Some(self.cost() + other.cost() + bonus - both.cost())
             .filter(|&gain| gain >= 0.0 && both.size <= MAX_SIZE)
     }
 }
@@ -93,13 +90,13 @@ fn merge(unit: &mut Unit, clusters: impl IntoIterator<Item = (usize, Vec<usize>)
 }
 
 /// Greedy clusters, in an order in which they can run.
-struct Clusters(Vec<(Load, Vec<usize>)>, Prices);
+struct Clusters(Vec<(Load, Vec<usize>)>);
 
 impl Clusters {
     /// Puts a cell in the best cluster from `earliest` on, or in a new one, and gives its number.
     fn add(&mut self, cell: usize, load: Load, earliest: usize) -> usize {
         let candidates = earliest.max(self.0.len().saturating_sub(CANDIDATES))..self.0.len();
-        let gains = candidates.filter_map(|number| Some((self.0[number].0.gain(load, 0.0, self.1)?, number)));
+        let gains = candidates.filter_map(|number| Some((self.0[number].0.gain(load, 0.0)?, number)));
         let Some((_, best)) = gains.max_by(|a, b| a.0.total_cmp(&b.0)) else {
             self.0.push((load, vec![cell]));
             return self.0.len() - 1;
@@ -114,8 +111,10 @@ impl Clusters {
     }
 }
 
+/// The cells must be sorted, readers first. Merging keeps them so, where they are on the same clock.
 pub(super) fn clocked(unit: &mut Unit, activity: &Activity) {
     let ordered = keeps_order(unit);
+    let readers = RegionIndex::new(unit.cells.iter().map(|cell| &cell.footprint.reads).enumerate());
     let mut domains = std::collections::BTreeMap::new();
     for (number, cell) in unit.cells.iter().enumerate() {
         let domain = match &cell.role {
@@ -123,10 +122,19 @@ pub(super) fn clocked(unit: &mut Unit, activity: &Activity) {
             Role::Sample => None,
             _ => continue,
         };
-        let clusters = domains.entry(domain).or_insert_with(|| Clusters(Vec::new(), Prices::new()));
-        clusters.add(number, Load::of(&unit.code, cell, activity), 0);
+        let (clusters, cluster_of) =
+            domains.entry(domain).or_insert_with(|| (Clusters(Vec::new()), FxHashMap::default()));
+        let earliest = readers
+            .owners(&cell.footprint.writes)
+            .iter()
+            .filter_map(|reader| cluster_of.get(reader).copied())
+            .max();
+        cluster_of.insert(
+            number,
+            clusters.add(number, Load::of(&unit.code, cell, activity), earliest.unwrap_or(0)),
+        );
     }
-    let clusters: Vec<_> = domains.into_values().flat_map(Clusters::finish).collect();
+    let clusters: Vec<_> = domains.into_values().flat_map(|(clusters, _)| clusters.finish()).collect();
     merge(unit, clusters);
 }
 
@@ -136,7 +144,7 @@ pub(super) fn logic(unit: &mut Unit, activity: &Activity, parts: Vec<Vec<usize>>
     let nodes: FxHashMap<_, _> = graph.node_indices().map(|node| (graph[node].1, node)).collect();
     let mut all = Vec::new();
     for part in parts {
-        let (mut clusters, mut cluster_of) = (Clusters(Vec::new(), Prices::new()), FxHashMap::default());
+        let (mut clusters, mut cluster_of) = (Clusters(Vec::new()), FxHashMap::default());
         for cell in part {
             // To read a latch of its own cell would make a cell feed itself.
             let inputs = graph.neighbors_directed(nodes[&cell], Incoming).map(|node| graph[node].1);
@@ -162,8 +170,6 @@ pub(super) fn sink(unit: &mut Unit, activity: &Activity) {
     let mut writers = SecondaryMap::<VarId, u32>::new();
     cells.iter().flat_map(|cell| cell.footprint.writes.vars()).for_each(|var| writers[var] += 1);
     let racy = written_by_blocking(unit);
-    let prices = Prices::new();
-    let lazy = knob("LAZY", 0.7);
 
     let mut loads: Vec<_> = cells.iter().map(|cell| Load::of(code, cell, activity)).collect();
     let mut hosts: Vec<_> = (0..cells.len()).collect();
@@ -185,13 +191,13 @@ pub(super) fn sink(unit: &mut Unit, activity: &Activity) {
         let plain =
             cell.footprint.is_function() && !contains(&cell.body, &|stmt| matches!(stmt, Stmt::System(_)));
         // Inside its reader it often need not run at all.
-        let moved = Load { work: (load.work - 3.0) * lazy, ..load };
-        let bonus = load.wakes.share() * (prices.store + load.work - moved.work);
+        let moved = Load { work: (load.work - 3.0) * NEEDED_SHARE, ..load };
+        let bonus = load.wakes.share() * (STORE_PRICE + load.work - moved.work);
         if suits
             && whole
             && plain
             && cell.footprint.writes.vars().all(private)
-            && loads[host].gain(moved, bonus, prices).is_some()
+            && loads[host].gain(moved, bonus).is_some()
         {
             (hosts[number], loads[host]) = (host, loads[host].with(moved));
             members[host].push(number);

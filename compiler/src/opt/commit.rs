@@ -71,7 +71,7 @@ pub(super) fn keeps_order(unit: &Unit) -> Vec<bool> {
 }
 
 /// Always takes next the cell whose writes the fewest remaining cells read.
-fn sort(unit: &mut Unit) {
+pub(super) fn sort(unit: &mut Unit) {
     let cells = &unit.cells;
     let clocked = || cells.iter().enumerate().filter(|(_, cell)| cell.is_clocked());
     let writers = RegionIndex::new(clocked().map(|(number, cell)| (number, &cell.footprint.writes)));
@@ -123,6 +123,7 @@ pub(super) fn in_place(unit: &mut Unit) {
             code.rename_reads(&mut cell.body, &copies);
         }
         let Hazards { looped, delayed, mut first_late, .. } = Hazards::find(code, &cell.body);
+        let mut keep = Vec::new();
         for (var, bits) in cell.footprint.writes.iter().filter(|(var, _)| delayed.contains(var)) {
             let read_later = readers.touching(var, bits).any(|(reader, _)| reader > number);
             if racy.contains(var) || read_later && words(code, var) > SMALL {
@@ -133,9 +134,11 @@ pub(super) fn in_place(unit: &mut Unit) {
             } else if read_later && !copies.contains_key(&var) {
                 let copy = code.twin(var, Storage::Static);
                 copies.insert(var, copy);
-                extra.push(Cell::new(Role::Logic { continuous: true }, code.copy(copy, var), cell.span));
+                keep.extend(code.copy(copy, var));
             }
         }
+        extra
+            .extend((!keep.is_empty()).then(|| Cell::new(Role::Logic { continuous: true }, keep, cell.span)));
         let (mut before, mut old) = (Vec::new(), FxHashMap::default());
         first_late.retain(|&var, &mut site| {
             let limit =

@@ -1,5 +1,7 @@
 //! Moves a statement that only computes locals into the one branch that uses them.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashMap;
 
 use super::split::escapes;
@@ -108,4 +110,44 @@ fn sink(code: &Code, block: &mut Block, totals: &Counts, depth: u32) {
     for stmt in block.iter_mut().filter(|stmt| !stmt.is_loop() && depth < MAX_DEPTH) {
         stmt.blocks_mut().into_iter().for_each(|inner| sink(code, inner, totals, depth + 1));
     }
+}
+
+/// Moves each copy of a variable into a local down to where it is needed, so that it holds no register before.
+pub(super) fn delay_copies(code: &Code, body: &mut Block) {
+    fn delay(code: &Code, block: &mut Block, depth: u32) {
+        // By the local, and by the source, the copies that are still waiting.
+        let (mut waiting, mut by_source) = (BTreeMap::new(), FxHashMap::<_, Vec<_>>::default());
+        for mut stmt in std::mem::take(block) {
+            if !waiting.is_empty() {
+                let mut due = Vec::new();
+                walk(std::slice::from_ref(&stmt), &mut |inner| match inner {
+                    Stmt::Break(_) => due.extend(waiting.keys()),
+                    _ => {
+                        due.extend(mentions(code, inner));
+                        due.extend(
+                            inner.targets().into_iter().filter_map(|var| by_source.remove(var)).flatten(),
+                        );
+                    }
+                });
+                block.extend(due.iter().filter_map(|local| waiting.remove(local)));
+            }
+            if let Stmt::Assign { place, value, .. } = stmt
+                && let Expr::Var(source) = code.exprs[value]
+                && place == place.var.into()
+                && code.is_local(place.var)
+                && !code.is_local(source)
+            {
+                by_source.entry(source).or_default().push(place.var);
+                waiting.insert(place.var, stmt);
+                continue;
+            }
+            stmt.blocks_mut()
+                .into_iter()
+                .filter(|_| depth < MAX_DEPTH)
+                .for_each(|inner| delay(code, inner, depth + 1));
+            block.push(stmt);
+        }
+        block.extend(waiting.into_values());
+    }
+    delay(code, body, 0);
 }

@@ -5,16 +5,18 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::activity::{Activity, knob, past_reset};
+use super::activity::{Activity, past_reset};
 use crate::analysis::{Bounds, typical_cost};
 use crate::ir::*;
 use crate::netlist::{Role, Unit};
 use crate::opt::simplify::Simplifier;
 
+/// A cheaper cell runs whenever its payload changes.
+const WORTH_POLLING: f32 = 20.0;
+
 pub(super) fn insert(unit: &mut Unit, activity: &Activity) {
     let Unit { code, cells, driven, roots, .. } = unit;
     let shared = roots.len() > 1;
-    let worth = knob("POLL", 20.0);
     for cell in cells {
         if !matches!(
             cell.role,
@@ -39,7 +41,7 @@ pub(super) fn insert(unit: &mut Unit, activity: &Activity) {
             if polled.is_empty()
                 || class == Polled::Payload
                     && cell.role != Role::Detector
-                    && typical_cost(code, &cell.body) < worth
+                    && typical_cost(code, &cell.body) < WORTH_POLLING
             {
                 continue;
             }

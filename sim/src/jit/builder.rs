@@ -2,8 +2,6 @@
 //!
 //! Every value is a 64-bit word, zero above its width unless said otherwise.
 
-use std::collections::BTreeMap;
-
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::*;
@@ -32,12 +30,9 @@ pub(super) struct Builder<'a> {
     /// The cell being built, and its group.
     pub cell: Option<usize>,
     pub running: Option<Running>,
-    /// The variables that the cell writes. Loads of all others may move, unless this is absent.
-    pub written: Option<FxHashSet<VarId>>,
     pub changes: Changes,
-    /// Flags that are gathered in registers, by the place of their word, and registers not yet taken for that.
-    pub gathered: BTreeMap<usize, Variable>,
-    pub gatherers: Vec<Variable>,
+    /// Differences that are 0 or 1.
+    pub single_bits: FxHashSet<Value>,
     pub locals: FxHashMap<VarId, Variable>,
     pub labels: FxHashMap<Label, Block>,
     pub bounds: Bounds,
@@ -46,6 +41,7 @@ pub(super) struct Builder<'a> {
     pub words: FxHashMap<ExprId, (Value, bool)>,
     pub parts: FxHashMap<(ExprId, u32, u32), Value>,
     pub limbs: FxHashMap<ExprId, Vec<Value>>,
+    pub elements: FxHashMap<ExprId, Address>,
     buffer: StackSlot,
     #[expect(clippy::vec_box)]
     callbacks: Vec<Box<Callback>>,
@@ -104,16 +100,15 @@ impl<'a> Builder<'a> {
             argument,
             cell: None,
             running: None,
-            written: None,
             changes: Changes::default(),
-            gathered: BTreeMap::new(),
-            gatherers: Vec::new(),
+            single_bits: FxHashSet::default(),
             locals: FxHashMap::default(),
             labels: FxHashMap::default(),
             bounds: Bounds::default(),
             words: FxHashMap::default(),
             parts: FxHashMap::default(),
             limbs: FxHashMap::default(),
+            elements: FxHashMap::default(),
             buffer,
             callbacks: Vec::new(),
             callback_signature: None,
@@ -143,6 +138,7 @@ impl<'a> Builder<'a> {
     pub fn truncate(&mut self, value: Value, width: u32) -> Value {
         match width {
             64.. => value,
+            _ if let Some(known) = self.as_number(value) => self.number(known & low_mask(width)),
             32 => {
                 let low = self.b.ins().ireduce(types::I32, value);
                 self.b.ins().uextend(I64, low)
@@ -162,7 +158,11 @@ impl<'a> Builder<'a> {
     }
 
     pub fn shl(&mut self, value: Value, by: u32) -> Value {
-        if by == 0 { value } else { self.b.ins().ishl_imm_u(value, i64::from(by)) }
+        match self.as_number(value) {
+            Some(known) => self.number(known << by),
+            None if by == 0 => value,
+            None => self.b.ins().ishl_imm_u(value, i64::from(by)),
+        }
     }
 
     pub fn shr(&mut self, value: Value, by: u32) -> Value {
@@ -181,7 +181,10 @@ impl<'a> Builder<'a> {
 
     /// 0 if there are none.
     pub fn or_all(&mut self, values: impl IntoIterator<Item = Value>) -> Value {
-        values.into_iter().reduce(|a, b| self.b.ins().bor(a, b)).unwrap_or_else(|| self.number(0))
+        let values: Vec<_> = values.into_iter().collect();
+        let ty = values.first().map_or(I64, |&value| self.b.func.dfg.value_type(value));
+        let values: Vec<_> = values.into_iter().filter(|&value| self.as_number(value) != Some(0)).collect();
+        values.into_iter().reduce(|a, b| self.b.ins().bor(a, b)).unwrap_or_else(|| self.b.ins().iconst(ty, 0))
     }
 
     pub fn address(&mut self, base: Value, offset: usize) -> Address {
@@ -192,19 +195,22 @@ impl<'a> Builder<'a> {
         }
     }
 
-    pub fn load(&mut self, at: Address, bytes: usize, flags: MemFlagsData) -> Value {
-        let value =
-            self.b.ins().load(Type::int(8 * bytes as u16).expect("a machine width"), flags, at.0, at.1);
-        if bytes == 8 { value } else { self.b.ins().uextend(I64, value) }
+    pub fn load(&mut self, Address(base, offset): Address, bytes: usize) -> Value {
+        match bytes {
+            1 => self.b.ins().uload8(I64, PLAIN, base, offset),
+            2 => self.b.ins().uload16(I64, PLAIN, base, offset),
+            4 => self.b.ins().uload32(PLAIN, base, offset),
+            _ => self.b.ins().load(I64, PLAIN, base, offset),
+        }
     }
 
-    pub fn store(&mut self, at: Address, bytes: usize, value: Value) {
-        let value = if bytes == 8 {
-            value
-        } else {
-            self.b.ins().ireduce(Type::int(8 * bytes as u16).expect("a machine width"), value)
+    pub fn store(&mut self, Address(base, offset): Address, bytes: usize, value: Value) {
+        match bytes {
+            1 => self.b.ins().istore8(PLAIN, value, base, offset),
+            2 => self.b.ins().istore16(PLAIN, value, base, offset),
+            4 => self.b.ins().istore32(PLAIN, value, base, offset),
+            _ => self.b.ins().store(PLAIN, value, base, offset),
         };
-        self.b.ins().store(PLAIN, value, at.0, at.1);
     }
 
     /// Goes on in a block whose predecessors are all known.
@@ -226,6 +232,9 @@ impl<'a> Builder<'a> {
     }
 
     pub fn when(&mut self, condition: Value, body: impl FnOnce(&mut Self)) {
+        if self.as_number(condition).is_some_and(|known| known != 0) {
+            return body(self);
+        }
         let after = self.b.create_block();
         self.branch(condition, false, after);
         body(self);
@@ -285,7 +294,7 @@ impl<'a> Builder<'a> {
             .get_or_insert_with(|| self.b.import_signature(signature_with(&*self.plan.isa, 4)));
         let call = self.b.ins().call_indirect(signature, target, &[self.base, self.host, callback, buffer.0]);
         let go_on = self.b.inst_results(call)[0];
-        (go_on, (0..results).map(|at| self.load(buffer.plus(8 * (inputs.len() + at)), 8, PLAIN)).collect())
+        (go_on, (0..results).map(|at| self.load(buffer.plus(8 * (inputs.len() + at)), 8)).collect())
     }
 
     pub fn call(&mut self, job: Job, base: Value, argument: Value) -> Value {
@@ -303,6 +312,14 @@ impl<'a> Builder<'a> {
             })
         });
         let call = self.b.ins().call(callee, &[base, self.host, argument]);
+        self.b.inst_results(call)[0]
+    }
+
+    /// Calls a function of the first code from tuned code.
+    pub fn call_untuned(&mut self, address: i64) -> Value {
+        let (signature, target) =
+            (self.b.import_signature(signature(&*self.plan.isa)), self.b.ins().iconst(I64, address));
+        let call = self.b.ins().call_indirect(signature, target, &[self.base, self.host, self.argument]);
         self.b.inst_results(call)[0]
     }
 

@@ -13,7 +13,7 @@ use warptick_compiler::analysis::size;
 use warptick_compiler::ir::VarId;
 use warptick_compiler::netlist::{Cell, Role, Step};
 
-use super::builder::{Builder, PLAIN};
+use super::builder::Builder;
 use super::native::Callback;
 use super::{Job, Phase, Spun};
 use crate::host::Control;
@@ -34,11 +34,13 @@ impl Builder<'_> {
                 return Some(self.detect());
             }
             Phase::Clock => {
-                let (rose, counter) =
-                    (self.any_of(&compiled.rising), self.control(offset_of!(Control, cycles)));
-                let cycles = self.load(counter, 8, PLAIN);
-                let cycles = self.b.ins().iadd(cycles, rose);
-                self.store(counter, 8, cycles);
+                let (rose, one) = (self.any_of(&compiled.rising), self.number(1));
+                for (field, more) in [(offset_of!(Control, cycles), rose), (offset_of!(Control, events), one)]
+                {
+                    let count = self.load(self.control(field), 8);
+                    let count = self.b.ins().iadd(count, more);
+                    self.store(self.control(field), 8, count);
+                }
                 self.steps(&schedule.clocked, None);
                 for &flag in &compiled.fired {
                     let (address, zero) = (self.address(self.base, flag), self.number(0));
@@ -62,7 +64,7 @@ impl Builder<'_> {
     fn any_of(&mut self, bytes: &[usize]) -> Value {
         let loaded = bytes.iter().map(|&offset| {
             let address = self.address(self.base, offset);
-            self.load(address, 1, PLAIN)
+            self.load(address, 1)
         });
         let loaded: Vec<_> = loaded.collect();
         self.or_all(loaded)
@@ -138,7 +140,10 @@ impl Builder<'_> {
             .collect();
         let one = |builder: &mut Self, base: Value| {
             for (group, enabled) in groups.clone().zip(enabled) {
-                let up = builder.flags_at(base, layout.flags(group));
+                let up = match builder.plan.busy_cells(unit, group) {
+                    0 => builder.flags_at(base, layout.flags(group)),
+                    _ => builder.b.ins().iconst(I32, u32::MAX as i64),
+                };
                 let mask = enabled.map(|enabled| builder.b.ins().ireduce(I32, enabled));
                 let due = mask.map_or(up, |mask| builder.b.ins().band(up, mask));
                 builder.when(due, |builder| {
@@ -147,7 +152,7 @@ impl Builder<'_> {
                             <= INLINE_SIZE
                     };
                     if cells(group)[0].role == Role::Detector && small() {
-                        builder.group(group, None, false);
+                        builder.group(group, None);
                     } else {
                         let argument = enabled.unwrap_or_else(|| builder.number(0));
                         builder.call(Job::Group { unit, group }, base, argument);
@@ -173,7 +178,7 @@ impl Builder<'_> {
     }
 
     fn return_if_needed(&mut self, at: Spun) {
-        let attention = self.load(self.control(offset_of!(Control, attention)), 8, PLAIN);
+        let attention = self.load(self.control(offset_of!(Control, attention)), 8);
         self.return_if(attention, at as u64);
     }
 
@@ -204,8 +209,11 @@ impl Builder<'_> {
         self.invert(clock.var);
         self.raise_flags();
         self.cell = None;
-        let fired =
-            if is_data { self.phase(Phase::Settle).expect("settling has a result") } else { self.detect() };
+        let fired = match &self.plan.compiled.jit {
+            _ if !is_data => self.detect(),
+            Some(first) => self.call_untuned(first.code.address(Phase::Settle as usize)),
+            None => self.call(Job::Phase(Phase::Settle), self.base, self.argument),
+        };
         self.return_if_needed(Spun::Settled);
         self.when(fired, |builder| {
             let most = builder.number(MAX_ROUNDS);
@@ -229,7 +237,7 @@ impl Builder<'_> {
             self.phase(Phase::Close);
             self.return_if_needed(Spun::Closed);
         }
-        let (now, done) = (self.load(time, 8, PLAIN), self.b.create_block());
+        let (now, done) = (self.load(time, 8), self.b.create_block());
         let next = self.b.ins().iadd_imm_u(now, clock.half_period as i64);
         let goes_on = self.b.ins().icmp(IntCC::UnsignedLessThan, next, self.argument);
         self.branch(goes_on, false, done);

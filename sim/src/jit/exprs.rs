@@ -63,8 +63,11 @@ impl Builder<'_> {
                 (self.b.ins().uextend(I64, holds), true)
             }
             Expr::Binary(op, a, b) => self.binary(id, op, a, b),
-            Expr::Mux(condition, a, b) => {
-                let (condition, a, b) = (self.condition(condition), self.raw(a), self.raw(b));
+            Expr::Mux(mut condition, mut a, mut b) => {
+                if let Expr::Unary(Unary::Not, inverse) = self.code.exprs[condition] {
+                    (condition, a, b) = (inverse, b, a);
+                }
+                let (a, b, condition) = (self.raw(a), self.raw(b), self.condition(condition));
                 (self.b.ins().select(condition, a.0, b.0), a.1 && b.1)
             }
         };
@@ -168,6 +171,16 @@ impl Builder<'_> {
                 let (x, by, most) = (self.signed(a), self.amount(b), self.number(63));
                 let by = if self.largest(b) < 64 { by } else { self.b.ins().umin(by, most) };
                 (self.b.ins().sshr(x, by), false)
+            }
+            Binary::Div | Binary::Rem
+                if let Some(divisor @ 2..=0xffff_ffff) = self.code.exprs.as_u64(b)
+                    && self.largest(a) >> 32 == 0 =>
+            {
+                // Exact, since both have at most 32 bits.
+                let (x, reciprocal) = (self.word(a), self.number(u64::MAX / divisor + 1));
+                let quotient = self.b.ins().umulhi(x, reciprocal);
+                let product = self.b.ins().imul_imm_u(quotient, divisor as i64);
+                (if op == Binary::Div { quotient } else { self.b.ins().isub(x, product) }, true)
             }
             Binary::Div | Binary::Rem => {
                 let (x, y, one) = (self.word(a), self.word(b), self.number(1));

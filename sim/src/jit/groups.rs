@@ -6,21 +6,17 @@ use cranelift_codegen::ir::types::I32;
 use cranelift_codegen::ir::{InstBuilder, Value};
 use cranelift_frontend::Variable;
 use warptick_compiler::eval::low_mask;
-use warptick_compiler::ir::{ExprId, Polled, VarId, walk};
+use warptick_compiler::ir::{ExprId, Polled, VarId};
 use warptick_compiler::netlist::Role;
 
 use super::builder::{Address, Builder, PLAIN};
-
-pub(super) fn knob(name: &str, default: usize) -> usize {
-    std::env::var(format!("K_{name}")).map_or(default, |value| value.parse().unwrap())
-}
 
 /// How many flags are tested together before each is tested alone.
 const RUN: usize = 8;
 /// How many different parts of one word are told apart for their readers.
 const MAX_FIELDS: usize = 6;
 /// Changes wait to be merged with the next ones until they wake this many sets of cells.
-const MAX_WAITING: usize = 6;
+const MAX_WAITING: usize = 5;
 /// From this many words of flags on, raising them is skipped by a branch when nothing has changed.
 const BRANCH_FROM: usize = 4;
 
@@ -55,33 +51,15 @@ pub(super) struct Changes {
 
 impl Builder<'_> {
     pub fn routine(&mut self, cell: usize) -> Option<Value> {
-        self.cell_body(cell, true);
+        self.cell = Some(cell);
+        self.block(&self.unit.cells[cell].body);
         None
     }
 
-    fn cell_body(&mut self, cell: usize, loads_may_move: bool) {
-        let body = &self.unit.cells[cell].body;
-        self.cell = Some(cell);
-        self.written = loads_may_move.then(Default::default);
-        if let Some(written) = &mut self.written {
-            walk(body, &mut |stmt| written.extend(stmt.targets().into_iter().copied()));
-        }
-        self.block(body);
-        (self.cell, self.written) = (None, None);
-    }
-
     pub fn group_function(&mut self, group: usize) -> Option<Value> {
-        let zero = self.b.ins().iconst(I32, 0);
-        self.gatherers = (0..knob("GATHER", 2)).map(|_| self.variable(zero)).collect();
-        let enabled = self.unit.cells[self.unit.groups[group].start]
-            .is_clocked()
-            .then(|| self.b.ins().ireduce(I32, self.argument));
-        self.group(group, enabled, true);
-        self.gatherers.clear();
-        for (flags, gathered) in std::mem::take(&mut self.gathered) {
-            let cells = self.b.use_var(gathered);
-            self.raise(flags, cells);
-        }
+        let clocked = self.unit.cells[self.unit.groups[group].start].is_clocked();
+        let enabled = clocked.then(|| self.b.ins().ireduce(I32, self.argument));
+        self.group(group, enabled);
         None
     }
 
@@ -95,37 +73,56 @@ impl Builder<'_> {
         self.b.ins().store(PLAIN, cells, address.0, address.1);
     }
 
-    /// Runs the cells of a group whose flags are up. Inside a loop, loads must stay where they are.
-    pub fn group(&mut self, group: usize, enabled: Option<Value>, loads_may_move: bool) {
-        let (cells, flags) =
-            (self.unit.groups[group].clone(), self.plan.compiled.layout.units[self.number].flags(group));
-        let up = self.flags_at(self.base, flags);
-        let due = enabled.map_or(up, |enabled| self.b.ins().band(up, enabled));
-        let left = self.b.ins().bxor(up, due);
+    /// Runs the cells of a group whose flags are up, and the busy ones.
+    pub fn group(&mut self, group: usize, enabled: Option<Value>) {
+        let (cells, busy) = (self.unit.groups[group].clone(), self.plan.busy_cells(self.number, group));
+        let flags = self.plan.compiled.layout.units[self.number].flags(group);
+        let mut due = self.flags_at(self.base, flags);
+        let mut left = self.b.ins().iconst(I32, 0);
+        if let Some(enabled) = enabled {
+            left = self.b.ins().band_not(due, enabled);
+            due = self.b.ins().bor_imm_u(due, i64::from(busy));
+            due = self.b.ins().band(due, enabled);
+        }
         self.set_flags(flags, left);
         let due = self.variable(due);
         self.running = Some(Running { group, due, enabled });
-        let when_any = |builder: &mut Self, mask: u64, body: &mut dyn FnMut(&mut Self)| {
+        // A group of clocked cells is called only if one of its events has fired.
+        let certain = if self.unit.cells[cells.clone()]
+            .windows(2)
+            .all(|pair| enabled.is_none() || pair[0].role == pair[1].role)
+        {
+            busy
+        } else {
+            0
+        };
+        let when_any = |builder: &mut Self, mask: u32, body: &mut dyn FnMut(&mut Self)| {
+            if mask & certain != 0 {
+                return body(builder);
+            }
             let flags = builder.b.use_var(due);
-            let any = builder.b.ins().band_imm_u(flags, mask as i64);
+            let any = builder.b.ins().band_imm_u(flags, i64::from(mask));
             builder.when(any, body);
         };
-        for first in (0..cells.len()).step_by(RUN) {
-            let run = first..cells.len().min(first + RUN);
+        let bits: Vec<_> = (0..cells.len()).collect();
+        for run in bits.chunk_by(|a, b| (busy >> a | busy >> b) & 1 == 0).flat_map(|run| run.chunks(RUN)) {
             let mut each = |builder: &mut Self| {
-                for bit in run.clone() {
-                    when_any(builder, 1 << bit, &mut |builder| {
-                        builder.cell_in_group(cells.start + bit, loads_may_move)
-                    });
-                }
+                run.iter().for_each(|&bit| {
+                    when_any(builder, 1 << bit, &mut |builder| builder.cell_in_group(cells.start + bit))
+                });
             };
-            if cells.len() > RUN && run.len() > 2 {
-                when_any(self, low_mask(run.len() as u32) << first, &mut each)
-            } else {
-                each(self)
+            match run.len() > 2 && run.len() < cells.len() {
+                true => when_any(self, (low_mask(run.len() as u32) << run[0]) as u32, &mut each),
+                false => each(self),
             }
         }
         self.running = None;
+    }
+
+    /// Whether the current cell runs at every one of its events, and so needs to keep no flag of its own.
+    fn runs_anyway(&self) -> bool {
+        self.running.is_some_and(|running| running.enabled.is_some())
+            && self.own_flag().is_some_and(|(group, own)| self.plan.busy_cells(self.number, group) & own != 0)
     }
 
     /// The current cell's group and flag.
@@ -134,11 +131,12 @@ impl Builder<'_> {
         Some((group, 1 << (self.cell? - self.unit.groups[group].start)))
     }
 
-    fn cell_in_group(&mut self, cell: usize, loads_may_move: bool) {
+    fn cell_in_group(&mut self, cell: usize) {
         self.cell = Some(cell);
-        if let Some(counter) = self.plan.wakeups.counter(self.plan.compiled, self.number, cell) {
-            let address = self.address(self.base, counter);
-            let runs = self.load(address, 8, PLAIN);
+        if self.plan.busy.is_none() {
+            let address =
+                self.address(self.base, self.plan.wakeups.counter(self.plan.compiled, self.number, cell));
+            let runs = self.load(address, 8);
             let runs = self.b.ins().iadd_imm_u(runs, 1);
             self.store(address, 8, runs);
         }
@@ -147,10 +145,14 @@ impl Builder<'_> {
                 self.update_armed(class, |builder, armed, own| builder.b.ins().band_not(armed, own));
             }
         }
-        self.cell_body(cell, loads_may_move);
+        self.block(&self.unit.cells[cell].body);
+        self.cell = None;
     }
 
     fn update_armed(&mut self, class: Polled, update: impl FnOnce(&mut Self, Value, Value) -> Value) {
+        if self.runs_anyway() {
+            return;
+        }
         let (group, own) = self.own_flag().expect("only the cells of groups poll");
         let offset = self.plan.compiled.layout.units[self.number].armed(group, class);
         let (armed, own) = (self.flags_at(self.base, offset), self.b.ins().iconst(I32, i64::from(own)));
@@ -168,7 +170,7 @@ impl Builder<'_> {
 
     /// After an effect, a cell of an event or a time step must run at the next one too.
     pub fn run_again(&mut self) {
-        if let Some(((group, own), cell)) = self.own_flag().zip(self.cell)
+        if let Some(((group, own), cell)) = self.own_flag().zip(self.cell).filter(|_| !self.runs_anyway())
             && matches!(self.unit.cells[cell].role, Role::Clocked(_) | Role::Postponed | Role::Sample)
         {
             let own = self.b.ins().iconst(I32, i64::from(own));
@@ -192,9 +194,11 @@ impl Builder<'_> {
                 .map_or(0..0, |ranges| ranges.hull()),
         };
         let (compiled, wakeups) = (self.plan.compiled, self.plan.wakeups);
+        // The toggle of a clock is no clock event yet, so it must wake busy cells too.
+        let busy = self.plan.busy.filter(|_| self.running.is_some());
         // For each cell, the bits of this word that it cares about.
         let mut cares = BTreeMap::<_, u64>::new();
-        for mark in wakeups.marks(compiled, self.number, self.cell, var, bits) {
+        for mark in wakeups.marks(compiled, busy, self.number, self.cell, var, bits) {
             let below = |bit: u64, first: u64| {
                 1u64.unbounded_shl(bit.saturating_sub(first).min(64) as u32).wrapping_sub(1)
             };
@@ -202,7 +206,7 @@ impl Builder<'_> {
                 .map_or(reach, |first| below(mark.bits.end, first) & !below(mark.bits.start, first) & reach);
             *cares.entry((mark.flags, mark.armed, mark.cells)).or_default() |= field;
         }
-        let is_output = !wakeups.links(compiled, self.number, var).is_empty();
+        let is_output = wakeups.wakes_top(compiled, busy, self.number, var);
         if cares.is_empty() && !is_output {
             return;
         }
@@ -219,11 +223,12 @@ impl Builder<'_> {
         for ((field, flags, armed), cells) in wakes {
             let changed =
                 if field == reach { difference } else { self.b.ins().band_imm_u(difference, field as i64) };
-            self.changes
-                .flags
-                .entry((flags, armed, cells))
-                .and_modify(|any| *any = self.b.ins().bor(*any, changed))
-                .or_insert(changed);
+            let before = self.changes.flags.get(&(flags, armed, cells)).copied();
+            let any = before.map_or(changed, |before| self.b.ins().bor(before, changed));
+            if field == 1 && before.is_none_or(|before| self.single_bits.contains(&before)) {
+                self.single_bits.insert(any);
+            }
+            self.changes.flags.insert((flags, armed, cells), any);
         }
         if is_output {
             self.changes
@@ -264,7 +269,7 @@ impl Builder<'_> {
         for (var, changed) in outputs {
             self.when(changed, |builder| {
                 for entry in builder.plan.wakeups.links(builder.plan.compiled, builder.number, var) {
-                    let distance = builder.load(Address(builder.base, entry as i32), 8, PLAIN);
+                    let distance = builder.load(Address(builder.base, entry as i32), 8);
                     let (word, cells) = (
                         builder.b.ins().iadd(builder.base, distance),
                         builder.flags_at(builder.base, entry + 8),
@@ -290,7 +295,14 @@ impl Builder<'_> {
                     let armed = builder.flags_at(builder.base, armed);
                     cells = builder.b.ins().band(cells, armed);
                 }
-                if certain { cells } else { builder.or_zero(changed, cells) }
+                match (certain, builder.single_bits.contains(&changed)) {
+                    (true, _) => cells,
+                    (_, true) => {
+                        let bit = builder.b.ins().ireduce(I32, changed);
+                        builder.b.ins().imul(bit, cells)
+                    }
+                    _ => builder.or_zero(changed, cells),
+                }
             });
             let each: Vec<_> = each.collect();
             (!each.is_empty()).then(|| builder.or_all(each))
@@ -307,18 +319,8 @@ impl Builder<'_> {
     }
 
     fn raise(&mut self, word: usize, cells: Value) {
-        if !self.gathered.contains_key(&word) {
-            self.gathered.extend(self.gatherers.pop().map(|gatherer| (word, gatherer)));
-        }
-        let gatherer = self.gathered.get(&word).copied();
-        let before = match gatherer {
-            Some(gatherer) => self.b.use_var(gatherer),
-            None => self.flags_at(self.base, word),
-        };
+        let before = self.flags_at(self.base, word);
         let after = self.b.ins().bor(before, cells);
-        match gatherer {
-            Some(gatherer) => self.b.def_var(gatherer, after),
-            None => self.set_flags(word, after),
-        }
+        self.set_flags(word, after);
     }
 }

@@ -1,13 +1,13 @@
 //! Machine code for reads and writes of variables. No index or offset can reach other memory.
 
 use cranelift_codegen::ir::types::I64;
-use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Value};
+use cranelift_codegen::ir::{InstBuilder, Value};
 use cranelift_frontend::Variable;
 use warptick_compiler::analysis::bits_of_place;
 use warptick_compiler::eval::{low_mask, word_count};
 use warptick_compiler::ir::{Binary, Expr, ExprId, Place, Unary, VarId};
 
-use super::builder::{Address, Builder, PLAIN};
+use super::builder::{Address, Builder};
 use super::groups::Written;
 use super::is_in_state;
 use super::wide::words_of;
@@ -36,28 +36,43 @@ impl Builder<'_> {
 
     fn element_at(&mut self, var: VarId, index: Value) -> Address {
         let start = self.start_of(var);
-        let distance = self.b.ins().imul_imm_u(index, bytes_of(self.code.vars[var].width) as i64);
+        let stride = bytes_of(self.code.vars[var].width);
+        if let Some(index) = self.as_number(index) {
+            let index = index.min(self.code.vars[var].len.unwrap_or(0)) as usize;
+            return self.address(start.0, start.1 as usize + index * stride);
+        }
+        let distance = match stride.is_power_of_two() {
+            true => self.shl(index, stride.ilog2()),
+            false => self.b.ins().imul_imm_u(index, stride as i64),
+        };
         Address(self.b.ins().iadd(start.0, distance), start.1)
     }
 
-    /// Where a `Var` or an `Element` in the state is read, and how. A bad index finds the spare element.
-    fn source(&mut self, id: ExprId) -> Option<(Address, MemFlagsData)> {
+    /// Where a `Var` or an `Element` in the state is read. A bad index finds the spare element.
+    fn source(&mut self, id: ExprId) -> Option<Address> {
         let var = self.code.exprs[id].var().filter(|&var| is_in_state(&self.code.vars[var]))?;
-        let fixed = self.written.as_ref().is_some_and(|written| !written.contains(&var));
-        let flags = if fixed { PLAIN.with_readonly().with_can_move() } else { PLAIN };
-        let Expr::Element(_, index) = self.code.exprs[id] else { return Some((self.start_of(var), flags)) };
+        let Expr::Element(_, index) = self.code.exprs[id] else { return Some(self.start_of(var)) };
+        if let Some(&known) = self.elements.get(&id) {
+            return Some(known);
+        }
         let len = self.code.vars[var].len.unwrap_or(0);
-        let (value, spare) = (self.word(index), self.number(len));
-        let value = if self.largest(index) <= len { value } else { self.b.ins().umin(value, spare) };
-        Some((self.element_at(var, value), flags))
+        let value = match self.code.exprs.as_u64(index) {
+            Some(index) => self.number(index.min(len)),
+            None if self.largest(index) <= len => self.word(index),
+            None => {
+                let (value, spare) = (self.word(index), self.number(len));
+                self.b.ins().umin(value, spare)
+            }
+        };
+        let address = self.element_at(var, value);
+        self.elements.insert(id, address);
+        Some(address)
     }
 
     /// One word of a `Var` or an `Element`.
     pub fn read_word(&mut self, id: ExprId, at: usize) -> Value {
         match (self.source(id), self.code.exprs[id].var()) {
-            (Some((address, flags)), _) => {
-                self.load(address.plus(8 * at), bytes_of(self.width(id)).min(8), flags)
-            }
+            (Some(address), _) => self.load(address.plus(8 * at), bytes_of(self.width(id)).min(8)),
             (None, var) => {
                 let local = self.local(var.expect("a variable"));
                 self.b.use_var(local)
@@ -109,15 +124,15 @@ impl Builder<'_> {
             let value = self.word(a);
             return vec![self.slide(value, offset, false, width > 1)];
         }
-        let (start, flags) = self.source(a).filter(|_| whole > 64).unwrap_or_else(|| {
+        let start = self.source(a).filter(|_| whole > 64).unwrap_or_else(|| {
             let limbs = self.all_limbs(a);
-            (self.spill(&limbs), PLAIN)
+            self.spill(&limbs)
         });
         let straddles = !self.stays_in_a_word(offset, width);
         let reach =
             (self.largest(offset) / 64).saturating_add(word_count(width) as u64 + u64::from(straddles));
         let (len, offset) = (word_count(whole) as u64, self.word(offset));
-        self.window(start, (reach > len).then_some(len), offset, word_count(width), straddles, flags)
+        self.window(start, (reach > len).then_some(len), offset, word_count(width), straddles)
     }
 
     /// `count` words from a signed bit offset. With `len`, words outside that many read as 0.
@@ -128,7 +143,6 @@ impl Builder<'_> {
         offset: Value,
         count: usize,
         straddles: bool,
-        flags: MemFlagsData,
     ) -> Vec<Value> {
         let (first, rest) = (self.b.ins().sshr_imm_u(offset, 6), self.b.ins().bnot(offset));
         let words: Vec<_> = (0..count + usize::from(straddles))
@@ -138,7 +152,7 @@ impl Builder<'_> {
                 let index = inside.map_or(index, |inside| self.or_zero(inside, index));
                 let distance = self.shl(index, 3);
                 let address = Address(self.b.ins().iadd(start.0, distance), start.1);
-                let word = self.load(address, 8, flags);
+                let word = self.load(address, 8);
                 inside.map_or(word, |inside| self.or_zero(inside, word))
             })
             .collect();
@@ -193,7 +207,7 @@ impl Builder<'_> {
         let (netlist, layout) = (&self.plan.compiled.netlist, &self.plan.compiled.layout);
         if layout.location(netlist, netlist.home(self.number, 0, var)).is_some() {
             let address = self.start_of(var);
-            let level = self.load(address, 1, PLAIN);
+            let level = self.load(address, 1);
             let inverse = self.b.ins().bxor_imm_u(level, 1);
             self.store(address, 1, inverse);
             self.note_change(Written { var, first_bit: Some(0), reach: 1 }, |builder| builder.number(1));
@@ -245,7 +259,7 @@ impl Builder<'_> {
         let mut old = None;
         let mut read_old = |builder: &mut Self| {
             *old.get_or_insert_with(|| match address {
-                Some(address) => builder.load(address, bytes, PLAIN),
+                Some(address) => builder.load(address, bytes),
                 None => {
                     let local = builder.local(var);
                     builder.b.use_var(local)
@@ -255,7 +269,10 @@ impl Builder<'_> {
         let mut new = piece;
         if !whole {
             let old = read_old(self);
-            let kept = self.b.ins().band_not(old, mask);
+            let kept = match self.as_number(mask) {
+                Some(mask) => self.b.ins().band_imm_u(old, !mask as i64),
+                None => self.b.ins().band_not(old, mask),
+            };
             new = self.b.ins().bor(kept, piece);
         }
         let Some(address) = address else {
@@ -269,7 +286,7 @@ impl Builder<'_> {
         self.store(address, bytes, new);
     }
 
-    fn as_number(&self, value: Value) -> Option<u64> {
+    pub fn as_number(&self, value: Value) -> Option<u64> {
         match self.b.func.dfg.insts[self.b.func.dfg.value_def(value).inst()?] {
             cranelift_codegen::ir::InstructionData::UnaryImm { imm, .. } => Some(imm.bits() as u64),
             _ => None,

@@ -64,6 +64,11 @@ impl Code {
         }
     }
 
+    /// For other code to call while this lives.
+    pub fn address(&self, function: usize) -> i64 {
+        self.entries[function] as *const () as i64
+    }
+
     /// `base` is the start of an instance of the function's unit.
     #[inline]
     pub fn call(

@@ -9,7 +9,7 @@ use warptick_compiler::Span;
 use warptick_compiler::eval::word_count;
 use warptick_compiler::ir::{ExprId, ScheduleOp, Stmt, SystemCall, SystemOp, VarId};
 
-use super::builder::{Address, Builder, PLAIN};
+use super::builder::{Address, Builder};
 use super::native::Callback;
 use crate::host::{CallSite, Control};
 
@@ -17,7 +17,7 @@ impl Builder<'_> {
     /// Afterwards every change has raised its flags.
     pub fn block(&mut self, block: &[Stmt]) {
         for stmt in block {
-            (self.words, self.parts, self.limbs) = Default::default();
+            (self.words, self.parts, self.limbs, self.elements) = Default::default();
             if matches!(stmt, Stmt::Assign { .. }) {
                 self.limit_waiting_changes()
             } else {
@@ -188,7 +188,7 @@ impl Builder<'_> {
             builder.repeat(|builder| {
                 let bytes = builder.b.use_var(cursor);
                 let address = Address(builder.b.ins().iadd(words.0, bytes), 0);
-                let (word, low) = (builder.load(address, 8, PLAIN), builder.shl(bytes, 3));
+                let (word, low) = (builder.load(address, 8), builder.shl(bytes, 3));
                 scan_word(builder, word, low);
                 let next = builder.b.ins().iadd_imm_s(bytes, if descending { -8 } else { 8 });
                 builder.b.def_var(cursor, next);
@@ -199,7 +199,7 @@ impl Builder<'_> {
 
     fn burn_fuel(&mut self, span: Span) {
         let tank = self.control(offset_of!(Control, fuel));
-        let fuel = self.load(tank, 8, PLAIN);
+        let fuel = self.load(tank, 8);
         let left = self.b.ins().iadd_imm_s(fuel, -1);
         self.store(tank, 8, left);
         let empty = self.b.ins().icmp_imm_u(IntCC::Equal, left, 0);
@@ -214,7 +214,7 @@ impl Builder<'_> {
     fn system(&mut self, call: &SystemCall) {
         let results = match *call.op {
             SystemOp::Schedule(ScheduleOp::Arm(class)) => return self.arm(class, call.args[0]),
-            SystemOp::Time => vec![self.load(self.control(offset_of!(Control, time)), 8, PLAIN)],
+            SystemOp::Time => vec![self.load(self.control(offset_of!(Control, time)), 8)],
             _ => {
                 let inputs: Vec<_> = call.args.iter().flat_map(|&arg| self.all_limbs(arg)).collect();
                 let site = CallSite::new(call, self.code, self.number);

@@ -9,8 +9,9 @@ use std::ops::Range;
 use warptick_compiler::Netlist;
 use warptick_compiler::analysis::RegionIndex;
 use warptick_compiler::ir::VarId;
-use warptick_compiler::netlist::Unit;
+use warptick_compiler::netlist::{Role, Unit};
 
+use super::tuning::Busy;
 use crate::program::Compiled;
 use crate::state::State;
 
@@ -32,7 +33,6 @@ pub(super) struct Mark {
 
 pub(crate) struct Wakeups {
     units: Vec<UnitWakeups>,
-    profile: bool,
 }
 
 struct UnitWakeups {
@@ -42,6 +42,8 @@ struct UnitWakeups {
     /// Each output's entries in the table.
     links: BTreeMap<VarId, Range<usize>>,
     link_count: usize,
+    /// The top's names for the instances' copies of each variable.
+    names: BTreeMap<VarId, Vec<VarId>>,
 }
 
 impl UnitWakeups {
@@ -60,6 +62,7 @@ impl UnitWakeups {
             group_of,
             links: BTreeMap::new(),
             link_count: 0,
+            names: BTreeMap::new(),
         }
     }
 
@@ -75,12 +78,13 @@ impl UnitWakeups {
 }
 
 impl Wakeups {
-    pub fn new(netlist: &Netlist, profile: bool) -> Wakeups {
+    pub fn new(netlist: &Netlist) -> Wakeups {
         let mut units: Vec<_> = netlist.units.iter().map(UnitWakeups::new).collect();
         for (&name, home) in &netlist.imports {
             let count = units[0].reading_groups(&netlist.units[0], name).len();
             let entries = units[home.unit].links.entry(home.var).or_default();
             entries.end = entries.end.max(count);
+            units[home.unit].names.entry(home.var).or_default().push(name);
         }
         for unit in &mut units {
             for entries in unit.links.values_mut() {
@@ -88,18 +92,31 @@ impl Wakeups {
                 unit.link_count = entries.end;
             }
         }
-        Wakeups { units, profile }
+        Wakeups { units }
     }
 
     pub fn spare_bytes(&self, unit: usize) -> usize {
         let unit = &self.units[unit];
-        LINK_BYTES * unit.link_count + if self.profile { 8 * unit.group_of.len() } else { 0 }
+        LINK_BYTES * unit.link_count + 8 * unit.group_of.len()
     }
 
-    /// Where a cell counts its runs, if it does.
-    pub(super) fn counter(&self, compiled: &Compiled, unit: usize, cell: usize) -> Option<usize> {
-        self.profile
-            .then(|| compiled.layout.units[unit].spare + LINK_BYTES * self.units[unit].link_count + 8 * cell)
+    /// Where a cell counts its runs.
+    pub(super) fn counter(&self, compiled: &Compiled, unit: usize, cell: usize) -> usize {
+        compiled.layout.units[unit].spare + LINK_BYTES * self.units[unit].link_count + 8 * cell
+    }
+
+    /// Whether a change of a unit's output must raise flags in the top.
+    pub(super) fn wakes_top(
+        &self,
+        compiled: &Compiled,
+        busy: Option<&Busy>,
+        unit: usize,
+        var: VarId,
+    ) -> bool {
+        self.units[unit].names.get(&var).into_iter().flatten().any(|&name| {
+            let groups = self.units[0].reading_groups(&compiled.netlist.units[0], name);
+            groups.into_iter().any(|(group, cells)| cells & !busy.map_or(0, |busy| busy.0[0][group]) != 0)
+        })
     }
 
     /// Where an output's entries are.
@@ -128,6 +145,7 @@ impl Wakeups {
     pub(super) fn marks(
         &self,
         compiled: &Compiled,
+        busy: Option<&Busy>,
         unit: usize,
         writer: Option<usize>,
         var: VarId,
@@ -143,14 +161,15 @@ impl Wakeups {
                 .filter(|&(cell, _)| Some(cell) != writer && !(by_logic && contents.cells[cell].is_logic()));
             for (cell, bits) in own.readers.touching(var, bits.clone()).chain(rivals) {
                 let group = own.group_of[cell];
+                let flag = 1 << (cell - contents.groups[group].start);
+                // A detector remembers what it has seen, so its own writes cannot give it more to do.
+                let remembers = Some(cell) == writer && contents.cells[cell].role == Role::Detector;
+                if remembers || busy.is_some_and(|busy| busy.0[unit][group] & flag != 0) {
+                    continue;
+                }
                 let class = contents.cells[cell].polled.iter().find(|polled| polled.0 == var);
                 let armed = class.map(|&(_, class)| base + layout.armed(group, class));
-                marks.push(Mark {
-                    flags: base + layout.flags(group),
-                    cells: 1 << (cell - contents.groups[group].start),
-                    armed,
-                    bits,
-                });
+                marks.push(Mark { flags: base + layout.flags(group), cells: flag, armed, bits });
             }
         };
         add(unit, 0, var, writer);

@@ -156,7 +156,7 @@ impl Builder<'_> {
                     ([limbs, padding].concat(), 0)
                 };
                 let start = self.spill(&padded).plus(8 * skip);
-                self.window(start, None, offset, count, true, super::builder::PLAIN)
+                self.window(start, None, offset, count, true)
             }
             _ => self.evaluate(id),
         }

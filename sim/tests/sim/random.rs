@@ -23,6 +23,8 @@ use warptick_sim::{BuildOptions, End, Engine, Program, RunOptions};
 
 use testbench::Dialect;
 
+const TICKS_BEFORE_TUNING: u64 = 150;
+
 fn design(text: &str, top: &str) -> Result<Arc<Design>, String> {
     let mut sources = Sources::default();
     sources.add_text("random.sv", text.to_owned());
@@ -35,7 +37,12 @@ fn build(design: &Arc<Design>, options: &BuildOptions) -> Result<Program, String
 }
 
 fn printed(program: &Program) -> Result<String, String> {
-    let outcome = program.run(RunOptions { seed: 7, max_time: Some(1 << 20), ..RunOptions::default() });
+    let mut sim = program.start(RunOptions { seed: 7, max_time: Some(1 << 20), ..RunOptions::default() });
+    // These runs are too short to be tuned by themselves.
+    sim.run_for(TICKS_BEFORE_TUNING);
+    sim.tune_now();
+    sim.run_to_end();
+    let outcome = sim.finish();
     match outcome.end {
         End::Finished if outcome.passed() => Ok(outcome.output),
         end => Err(format!("it ended as {end:?}: {:?}", outcome.failures)),
@@ -50,6 +57,9 @@ fn poked(program: &Program) -> Result<String, String> {
     let mut seen = String::new();
     sim.poke(live, 1);
     for cycle in 0..60 {
+        if cycle == 20 {
+            sim.tune_now();
+        }
         let noise = mix(cycle);
         sim.poke(rst_n, (cycle % 25 != 10).into());
         for (at, input) in [a, b, c].into_iter().enumerate() {

@@ -294,7 +294,8 @@ impl<'a> Elaborator<'a> {
             }
             _ if are_lists => self.term(&value, span)?,
             _ => {
-                return self.error(span, format!("a value of type `{from}` cannot become one of type `{ty}`"));
+                return self
+                    .error(span, format!("a value of type `{from}` cannot become one of type `{ty}`"));
             }
         };
         self.term_value(ty.clone(), term, span)
