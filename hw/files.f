@@ -51,6 +51,7 @@ dram/memory_controller.sv
 memory/cache_tags.sv
 memory/l1_cache.sv
 memory/crossbar.sv
+counters/shadow_tags.sv
 memory/l2_slice.sv
 memory/context_memory.sv
 memory/memory_partition.sv

@@ -1,11 +1,12 @@
-// Estimates one application's normalized progress from the limit that it would meet alone.
+// Estimates one application's normalized progress from the limits that it would meet alone.
 //
 // Each limit gives the part of the whole GPU that the application's present speed takes, and the
-// largest part is its progress. It differs from HSM in three ways:
-//   - The part of the SMs is counted in warps, so it holds when kernels share an SM, and without
-//     the time that warps spent in memory queues, which would be shorter alone.
-//   - The L1's port and the network are limits too, as MDM found for divergent kernels.
+// largest part is its progress. It differs from HSM in four ways:
+//   - The part of the SMs comes from the instructions issued and the time that they take without
+//     contention, so it holds when kernels share an SM or wait in each other's queues.
+//   - The L1's MSHRs, its ports and the network are limits too, as MDM found for divergent kernels.
 //   - The DRAM's limit is its data bus or its rate of activates: a curve in the row hit rate.
+//   - L2 misses that others caused are left out.
 module combined_estimator
   import event_pkg::*;
   import estimate_pkg::*;
@@ -24,17 +25,20 @@ module combined_estimator
     output logic      done_o,
     output estimate_t estimate_o
 );
-  // What the kernels of studies/plans/fitting.toml reach of each peak, alone on `pascal`.
-  localparam int NocPercent = 94, BusPercent = 91, ActivatePercent = 95;
-  localparam word_t WritesPerTurnaround = 8;  // so many cost the bus one more line's time
+  // What a kernel alone reaches of each peak. None comes from a kernel that a study judges.
+  localparam int IssuePercent = 95, NocPercent = 94, BusPercent = 92, ActivatePercent = 94;
+  localparam word_t LinesPerTurnaround = 5;  // so many reads and writes cost the bus one line's time
+  // A kernel alone still waits for rows to close, and behind its own bursts.
+  localparam word_t DramLatency = word_t'(Machine.dram_latency) * 7 / 4;
+  localparam word_t L1Latency = word_t'(Machine.l1_latency), L2Latency = word_t'(Machine.l2_latency);
 
   // Each step is named for the value that it leaves.
   typedef enum logic [3:0] {
-    WarpShare,
-    Queued,      // warp-cycles lost to a miss's queues
-    Blocked,     // warp-cycles lost while the L1 took nothing
-    Need,
+    WarpShare,  // the time that its instructions would keep warps waiting, of all the warps' time
     IssueShare,
+    UnitShare,
+    MshrShare,
+    TagShare,
     PortShare,
     NocShare,
     BusShare,
@@ -52,39 +56,67 @@ module combined_estimator
     return counts_i[int'(counter)];
   endfunction
 
-  // The part of a capacity, in events for each thousand cycles, that `events` took.
-  function automatic scale_t part_of(word_t events, int per_kilocycle);
-    return scale(events, 1000 * One, sums_i.busy * word_t'(per_kilocycle));
+  function automatic word_t cycles_of(counter_e counter, int each);
+    return counted(counter) * word_t'(each);
   endfunction
 
-  assign core_share = larger(value[Need], larger(value[IssueShare], value[PortShare]));
-  assign memory_share = larger(value[NocShare], larger(value[BusShare], value[ActivateShare]));
-  assign progress = smaller(larger(core_share, memory_share), One);
+  // The part of a capacity, in events for each thousand cycles, that `events` took.
+  function automatic scale_t part_of(word_t events, int per_kilocycle, int percent = 100);
+    return scale(events, 1000 * One, sums_i.busy * word_t'(per_kilocycle * percent / 100));
+  endfunction
+
+  // The larger of two limits, and up to 3/32 more if they are close: queues form before either is full.
+  function automatic word_t joined(word_t a, word_t b);
+    word_t high = smaller(larger(a, b), One), low = smaller(smaller(a, b), One);
+    return high + minus(low, high - high / 4) * 3 / 8;
+  endfunction
+
+  // The warp-cycles that the epoch's instructions take if each waits for the last, and loads that
+  // were in flight together wait once, for their slowest line.
+  function automatic word_t chain_cycles(word_t own_l2_misses);
+    word_t waits = counted(CountLeadingLoads);
+    word_t slow = counted(CountSfuIssued) + counted(CountDoubleIssued) + counted(CountSharedIssued);
+    return minus(counted(CountIssued), slow) * word_t'(Machine.alu_latency) +
+        cycles_of(CountSfuIssued, Machine.sfu.latency) + cycles_of(CountDoubleIssued, Machine.fp64.latency) +
+        cycles_of(CountSharedIssued, Machine.shared.latency) + counted(CountL1Hits) + counted(CountL1Misses) +
+        waits * L1Latency + smaller(waits, counted(CountL1Misses)) * minus(L2Latency, L1Latency) +
+        smaller(waits, own_l2_misses) * DramLatency;
+  endfunction
+
+  assign core_share = joined(larger(value[WarpShare], value[MshrShare]),
+                             larger(larger(value[IssueShare], value[UnitShare]), larger(value[TagShare], value[PortShare])));
+  assign memory_share = joined(value[NocShare], joined(value[BusShare], value[ActivateShare]));
+  assign progress = smaller(joined(core_share, memory_share), One);
 
   always_comb begin
-    automatic word_t fills = '0, stores = '0, lines = '0, accesses = '0, unloaded = '0;
+    automatic word_t fills = '0, stores = '0, caused = '0, misses = '0, accesses = '0, turns = '0;
+    automatic int schedulers = 1000 * Machine.sms * Machine.issue_width;
     operands = '0;
     if (valid_i) begin
       fills = counted(CountL2Hits) + counted(CountL2Misses);
       stores = minus(counted(CountL1Requests), fills);
-      lines = counted(CountL1Hits) + counted(CountL1Misses) + stores;
-      accesses = counted(CountDramReads) + counted(CountDramWrites);
-      unloaded = fills * word_t'(Machine.l2_latency) + counted(CountL2Misses) * word_t'(Machine.dram_latency);
+      caused = counted(CountL2SharingMisses);
+      misses = minus(counted(CountL2Misses), caused);
+      accesses = minus(counted(CountDramReads) + counted(CountDramWrites), caused);
+      turns = smaller(minus(counted(CountDramReads), caused), counted(CountDramWrites));
       case (step_e'(step))
-        WarpShare: operands = scale(sums_i.warps, One, sums_i.warps_alone);
-        Queued: operands = scale(minus(counted(CountMshrCycles), unloaded), counted(CountMemoryIssued), lines);
-        Blocked:
-        operands = scale(larger(counted(CountMshrStalls), counted(CountCrossbarStalls)), sums_i.warps, sums_i.sms);
-        Need: operands = scale(minus(sums_i.warps, plus(value[Queued], value[Blocked])), One, sums_i.warps_alone);
-        IssueShare: operands = part_of(counted(CountIssued), 1000 * Machine.sms * Machine.issue_width);
-        PortShare: operands = part_of(lines, 1000 * Machine.sms);
-        NocShare: operands = part_of(larger(fills, stores), Machine.noc_lines_per_kilocycle * NocPercent / 100);
-        BusShare:
-        operands = part_of(accesses + counted(CountDramWrites) / WritesPerTurnaround,
-                           Machine.dram_lines_per_kilocycle * BusPercent / 100);
+        // Independent instructions overlap, so the chain can be longer than the time that the warps had.
+        WarpShare: operands = scale(smaller(chain_cycles(misses), sums_i.warps), One, sums_i.warps_alone);
+        IssueShare: operands = part_of(counted(CountIssued), schedulers, IssuePercent);
+        UnitShare:
+        operands = part_of(larger(cycles_of(CountSfuIssued, Machine.sfu.interval),
+                                  larger(cycles_of(CountDoubleIssued, Machine.fp64.interval),
+                                         cycles_of(CountSharedIssued, Machine.shared.interval))), schedulers);
+        MshrShare:
+        operands = part_of(smaller(fills * L2Latency + misses * DramLatency, counted(CountMshrCycles)),
+                           1000 * Machine.mshrs);
+        // A fill takes the L1's tags for a cycle too.
+        TagShare: operands = part_of(counted(CountL1Hits) + counted(CountL1Misses) + stores + fills, 1000 * Machine.sms);
+        PortShare: operands = part_of(larger(fills, stores), Machine.port_lines_per_kilocycle);
+        NocShare: operands = part_of(larger(fills, stores), Machine.noc_lines_per_kilocycle, NocPercent);
+        BusShare: operands = part_of(accesses + turns / LinesPerTurnaround, Machine.dram_lines_per_kilocycle, BusPercent);
         ActivateShare:
-        operands = part_of(minus(accesses, counted(CountDramRowHits)),
-                           Machine.activates_per_kilocycle * ActivatePercent / 100);
+        operands = part_of(minus(accesses, counted(CountDramRowHits)), Machine.activates_per_kilocycle, ActivatePercent);
         ProgressPerSm: operands = scale(progress, cycles_i, sums_i.sms);
         default: ;
       endcase

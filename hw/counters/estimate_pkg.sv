@@ -35,6 +35,11 @@ package estimate_pkg;
     return '{a: a, b: b, c: c};
   endfunction
 
+  typedef struct packed {
+    int latency;   // to a dependent instruction
+    int interval;  // to the same scheduler's next use of the unit
+  } unit_timing_t;
+
   // The data sheet that the estimators work from. Rates are for the whole GPU.
   typedef struct packed {
     int sms;
@@ -42,6 +47,13 @@ package estimate_pkg;
     int dram_lines_per_kilocycle;
     int activates_per_kilocycle;
     int noc_lines_per_kilocycle;    // each way
+    int port_lines_per_kilocycle;   // each way, between the SMs and the network
+    int mshrs;                      // in all L1s
+    int alu_latency;
+    unit_timing_t sfu;
+    unit_timing_t fp64;
+    unit_timing_t shared;
+    int l1_latency;
     int l2_latency;                 // of an L1 miss that hits the L2, without load
     int dram_latency;               // what a miss in the L2 adds
   } machine_t;

@@ -33,7 +33,8 @@ module l2_slice
     output logic                  fill_ready_o,
     input  logic [EntryWidth-1:0] fill_entry_i,
 
-    output event_t event_o
+    output event_t event_o,
+    output event_t sharing_event_o
 );
   logic [Mshrs-1:0] dirties_q;  // an atomic waits in the entry
 
@@ -131,6 +132,18 @@ module l2_slice
   end
 
   assign event_o = taken && read ? count(hit ? CountL2Hits : CountL2Misses, req_i.app) : '0;
+
+  shadow_tags #(
+      .Sets(Sets),
+      .Ways(Ways)
+  ) u_shadow (
+      .clk_i,
+      .rst_ni,
+      .access_i(taken),
+      .key_i   (req_key_i),
+      .missed_i(is_store ? !hit : fetch),
+      .event_o (sharing_event_o)
+  );
 
   always_ff @(posedge clk_i) begin
     if (rst_ni && write_back) begin

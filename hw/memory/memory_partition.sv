@@ -87,7 +87,7 @@ module memory_partition
   packet_t context_rsp;
   dram_pkg::request_t l2_dram, context_dram, dram_request;
   answer_t answer;
-  event_t events[4];
+  event_t events[5];
 
   assign context_done = answer_valid && answer.for_context;
 
@@ -113,7 +113,8 @@ module memory_partition
       .fill_valid_i(answer_valid && !answer.for_context),
       .fill_ready_o(fill_ready),
       .fill_entry_i(answer.entry),
-      .event_o     (events[0])
+      .event_o     (events[0]),
+      .sharing_event_o(events[4])
   );
 
   context_memory #(
@@ -214,7 +215,7 @@ module memory_partition
   assign unused_commands = ^{row_command, column_command};
 
   counter_bank #(
-      .EventLanes(4)
+      .EventLanes(5)
   ) u_counters (
       .clk_i,
       .rst_ni,

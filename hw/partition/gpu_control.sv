@@ -63,6 +63,13 @@ module gpu_control
       dram_lines_per_kilocycle: lines_per_kilocycle(DramGbps),
       activates_per_kilocycle: activates_per_kilocycle(dram_pkg::native_timing(DramStandard)),
       noc_lines_per_kilocycle: lines_per_kilocycle(NocGbps),
+      port_lines_per_kilocycle: 1000 * NumSms * SmPortBytes >> LineBits,
+      mshrs: NumSms * L1Mshrs,
+      alu_latency: AluLatency,
+      sfu: '{SfuLatency, SfuInterval},
+      fp64: '{DoubleLatency, DoubleInterval},
+      shared: '{SharedLatency, SharedInterval},
+      l1_latency: L1Latency,
       l2_latency: L2Latency,
       dram_latency: DramLatency
   };

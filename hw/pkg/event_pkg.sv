@@ -24,6 +24,11 @@ package event_pkg;
     CountDramBusCycles,
     CountContextLinesSaved,
     CountContextLinesRestored,
+    CountSfuIssued,        // these three are among CountIssued
+    CountDoubleIssued,
+    CountSharedIssued,
+    CountLeadingLoads,     // loads whose wait no earlier load of the same warp overlaps
+    CountL2SharingMisses,  // misses that would have hit with the L2 to itself; from a sample of the sets
     CountNone              // keep last
   } counter_e;
 

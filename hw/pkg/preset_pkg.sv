@@ -64,9 +64,9 @@ package preset_pkg;
 
   // Controller
   localparam int ActiveKernels    = by_preset(     8,      8,      8,      8);
-  // HSM's line of DRAM utilisation against row hit rate, as `warptick study hsm` fits it
-  localparam int HsmSlopePermille     = by_preset(  857,    857,    857,    768);
-  localparam int HsmInterceptPermille = by_preset(   85,     85,     85,    220);
+  // HSM's line of DRAM utilisation against row hit rate, fitted on the `dram_` kernels of the studies
+  localparam int HsmSlopePermille     = by_preset(  413,    644,    587,    389);
+  localparam int HsmInterceptPermille = by_preset(  572,    277,    422,    574);
 
   // verilator lint_on UNUSEDPARAM
 

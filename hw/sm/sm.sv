@@ -57,7 +57,8 @@ module sm
   logic miss_valid, fill_ready, context_valid, context_turn, context_reply;
   mem_msg_t miss, context_req;
 
-  event_t issue_events[NumSchedulers], access_events[2], l1_events[L1EventLanes];
+  localparam int IssueLanes = 2 * NumSchedulers;
+  event_t issue_events[IssueLanes], access_events[2], l1_events[L1EventLanes];
   event_t context_event, crossbar_event;
   logic [6:0] warps_running, warps_with_results_due, warps_at_barrier;
 
@@ -172,21 +173,21 @@ module sm
   end
 
   localparam int OwnLanes = 4;
-  event_t events[OwnLanes+NumSchedulers+L1EventLanes];
+  event_t events[OwnLanes+IssueLanes+L1EventLanes];
 
   assign events[0] = context_event;
   assign events[1] = crossbar_event;
   assign events[2] = access_events[0];
   assign events[3] = access_events[1];
-  for (genvar s = 0; s < NumSchedulers; s++) begin : g_issue_lane
+  for (genvar s = 0; s < IssueLanes; s++) begin : g_issue_lane
     assign events[OwnLanes+s] = issue_events[s];
   end
   for (genvar lane = 0; lane < L1EventLanes; lane++) begin : g_l1_lane
-    assign events[OwnLanes+NumSchedulers+lane] = l1_events[lane];
+    assign events[OwnLanes+IssueLanes+lane] = l1_events[lane];
   end
 
   counter_bank #(
-      .EventLanes(OwnLanes + NumSchedulers + L1EventLanes)
+      .EventLanes(OwnLanes + IssueLanes + L1EventLanes)
   ) u_counters (
       .*,
       .events_i(events)

@@ -68,7 +68,7 @@ module sm_front_end
     input  logic     rsp_valid_i,
     input  mem_tag_t rsp_tag_i,
 
-    output event_t issue_events_o[Schedulers],
+    output event_t issue_events_o[2*Schedulers],
     output event_t access_events_o[2],
 
     // Counts of warps, given only while `census_i` is high.
@@ -168,6 +168,7 @@ module sm_front_end
         .stored_valid_i(stored_valid && scheduler_of(stored_slot) == s),
         .stored_warp_i(warp_of(stored_slot)),
         .issued_o(issue_events_o[s]),
+        .unit_used_o(issue_events_o[Schedulers+s]),
         .census_i,
         .results_due_o(results_due[First+:WarpsEach])
     );

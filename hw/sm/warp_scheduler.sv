@@ -60,6 +60,7 @@ module warp_scheduler
     input  warp_t   stored_warp_i,
 
     output event_pkg::event_t issued_o,
+    output event_pkg::event_t unit_used_o,  // by that instruction, if it is a slow one
 
     // Read only while `census_i` is high.
     input  logic   census_i,
@@ -121,6 +122,7 @@ module warp_scheduler
   warps_t unfetched_q;  // just put
   warps_t stalled_q;  // has an instruction and, when last tested, a hazard
   warps_t ready_q;  // has an instruction and no hazard
+  warps_t loading_q;  // has issued a load since the last one returned
   warps_t written_q;  // got a result in the last cycle
   warps_t wants_sfu_q, wants_double_q, wants_shared_q, wants_memory_q;
   logic [5:0] sfu_wait_q, double_wait_q, shared_wait_q;
@@ -227,12 +229,17 @@ module warp_scheduler
 
   // ---------------------------------------------------------------- Issue
 
+  logic leads;
+  assign leads = head.instr.op inside {OpLoad, OpLoadUncached, OpAtomic, OpLocalLoad} &&
+                 head.instr.lanes != '0 && !loading_q[pick];
+
   always_comb begin : issue_outputs
     fetch_valid_o = picked;
     fetch_o = '0;
     arrival_valid_o = 1'b0;
     arrival_o = '0;
     issued_o = '0;
+    unit_used_o = '0;
     if (picked) begin
       fetch_o.id = owner_q[pick].id;
       fetch_o.pc = issue ? head.next_pc : pc_q[pick];
@@ -240,6 +247,12 @@ module warp_scheduler
     if (issue) begin
       if (head.instr.op == OpEnd) fetch_valid_o = 1'b0;
       else issued_o = event_pkg::count(event_pkg::CountIssued, owner_q[pick].id.app);
+      case (head.instr.op)
+        OpSfu: unit_used_o = event_pkg::count(event_pkg::CountSfuIssued, owner_q[pick].id.app);
+        OpDouble: unit_used_o = event_pkg::count(event_pkg::CountDoubleIssued, owner_q[pick].id.app);
+        OpShared: unit_used_o = event_pkg::count(event_pkg::CountSharedIssued, owner_q[pick].id.app);
+        default: if (leads) unit_used_o = event_pkg::count(event_pkg::CountLeadingLoads, owner_q[pick].id.app);
+      endcase
 
       if (head.instr.op inside {OpBarrier, OpYield, OpHostIo, OpEnd}) begin
         arrival_valid_o = 1'b1;
@@ -280,6 +293,7 @@ module warp_scheduler
     if (loaded_valid_i) begin
       pending_q[loaded_warp_i][loaded_name_i] <= 1'b0;
       written |= only(loaded_warp_i);
+      loading_q[loaded_warp_i] <= 1'b0;
     end
     if (stored_valid_i) begin
       pending_q[stored_warp_i][0] <= 1'b0;
@@ -309,6 +323,7 @@ module warp_scheduler
 
       if (unit == UnitMemory) begin
         pending_q[pick][head.instr.dst] <= 1'b1;
+        if (leads) loading_q[pick] <= 1'b1;
         access_valid_o <= 1'b1;
         access_o <= '{owner: owner_q[pick], signature: signature, operand: head.operand,
                       instr: head.instr};
@@ -359,6 +374,7 @@ module warp_scheduler
       stalled_q <= '0;
       ready_q <= '0;
       written_q <= '0;
+      loading_q <= '0;
       sfu_wait_q <= '0;
       double_wait_q <= '0;
       shared_wait_q <= '0;

@@ -42,6 +42,13 @@ module counters_rig
       dram_lines_per_kilocycle: DramLinesPerKilocycle,
       activates_per_kilocycle: DramLinesPerKilocycle / 2,
       noc_lines_per_kilocycle: 2 * DramLinesPerKilocycle,
+      port_lines_per_kilocycle: 500 * NumSms,
+      mshrs: 32 * NumSms,
+      alu_latency: 4,
+      sfu: '{20, 4},
+      fp64: '{20, 8},
+      shared: '{20, 2},
+      l1_latency: 20,
       l2_latency: 100,
       dram_latency: 100
   };
