@@ -263,8 +263,10 @@ module partition_directed_tb;
     story = "combined rushes a request that falls behind";
     host.pause(100);
     request_with_deadline(blocks_of(128, 180));
-    host.pause(900);
-    expect_within("best-effort blocks", host.standing[0].blocks, 0, 0);
+    host.pause(400);
+    expect_within("best-effort blocks at first", host.standing[0].blocks, 8, 16);
+    host.pause(600);
+    expect_within("best-effort blocks near the deadline", host.standing[0].blocks, 0, 0);
   endtask
 
   initial begin
