@@ -192,11 +192,13 @@ module partition_controller
   assign gpu.combined = combined_i;
   assign gpu.epoch_settled = epoch_settled_i;
 
+  // An application that a full active queue keeps out must get no SMs: the kernels in the queue may need them to end.
   always_comb begin
+    automatic logic queue_has_room = $countones(gpu.active) < ActiveKernels;
     for (int a = 0; a < MaxApps; a++) begin
       gpu.apps[a] = apps_i[a];
       if (apps_i[a].weight == '0) gpu.apps[a].weight = 8'd1;
-      gpu.present[a] = apps_i[a].present || gpu.active[a];
+      gpu.present[a] = gpu.active[a] || (apps_i[a].present && queue_has_room);
     end
   end
 

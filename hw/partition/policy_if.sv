@@ -27,7 +27,7 @@ interface policy_if (
   app_settings_t apps[MaxApps];
 
   // The applications
-  app_mask_t present;
+  app_mask_t present;  // has work now or will have more, and the active queue does not keep it out
   app_mask_t active;  // has a kernel in the active queue
   app_mask_t waiting;  // has a block that is on no SM
   app_mask_t hungry;  // is waiting, and has more unfinished blocks than SMs

@@ -18,7 +18,7 @@ static LAB: LazyLock<Lab> = LazyLock::new(|| {
     Lab::with(Rtl::embedded(), Settings { random_init: true, ..Settings::default() }).unwrap()
 });
 
-const SMALLEST: &str = "num_sms = 2\nnum_warps = 8\nnum_blocks = 2\nnum_schedulers = 1\nnum_channels = 1\n\
+const SMALLEST: &str = "num_sms = 2\nnum_warps = 8\nnum_blocks = 2\nnum_schedulers = 1\nnum_channels = 1\nactive_kernels = 2\n\
     l1_sets = 1\nl1_ways = 1\nl1_mshrs = 1\nl1_merges = 1\nl1_queue = 1\n\
     l2_sets = 1\nl2_ways = 1\nl2_mshrs = 1\nl2_merges = 1\nl2_queue = 1\ndram_queue = 1\ndram_write_buffer = 1";
 
