@@ -1,9 +1,12 @@
 //! The memory system as a whole, and the layouts that the tests of its parts share.
 
+use std::collections::HashMap;
+
+use proptest::prelude::*;
 use rayon::prelude::*;
 use warptick_hw::Rtl;
 
-use crate::harness::{expect_all, pack, planted, run_testbench};
+use crate::harness::{Property, Verdict, expect_all, pack, planted, run_testbench};
 
 /// `gpu_pkg::mem_msg_t`: kind, app, sm, tag, line.
 pub const MESSAGE: [u32; 5] = [3, 3, 7, 12, 32];
@@ -39,16 +42,63 @@ fn microbenchmarks_recover_each_preset_at_the_memory_ports() {
     expect_all(rtl.presets().par_iter().map(measure).collect::<Vec<_>>());
 }
 
+fn answers_random_traffic(rtl: &Rtl, [sms, channels, cramped]: [i64; 3]) -> Verdict {
+    let parameters = [("NumSms", sms), ("NumChannels", channels), ("Cramped", cramped)];
+    run_testbench(rtl, "memory_random_tb", &parameters, &["requests=4000"]).map(drop)
+}
+
 #[test]
 fn random_traffic_is_answered_at_every_size() {
     let rtl = Rtl::embedded();
-    expect_all([(1, 1, 1), (5, 2, 1), (2, 5, 3), (70, 2, 0)].map(|(sms, channels, cramped)| {
-        let parameters = [("NumSms", sms), ("NumChannels", channels), ("Cramped", cramped)];
-        run_testbench(&rtl, "memory_random_tb", &parameters, &["requests=4000"])
-    }));
+    expect_all([[1, 1, 1], [5, 2, 1], [2, 5, 3], [70, 2, 0]].map(|size| answers_random_traffic(&rtl, size)));
+}
+
+/// Each access is a line, and the data to write there or `None` to read it.
+fn keeps_state_lines(rtl: &Rtl, words: u64) -> Verdict {
+    let parameters = [("Words", words as i64), ("Slots", 1)];
+    let accesses = prop::collection::vec((0..4 * words, prop::option::of(any::<u64>())), 0..60);
+    Property { rtl, top: "context_memory", parameters: &parameters, cases: 32 }.check(
+        accesses,
+        |dut, accesses| {
+            let mut model = HashMap::new();
+            dut.set("dram_ready_i", true);
+            dut.set("rsp_ready_i", true);
+            dut.set("done_slot_i", 0u64);
+            for &(line, data) in accesses {
+                let kind = if data.is_some() { CONTEXT_WRITE } else { CONTEXT_READ };
+                dut.set("req_i", pack([kind, 0, 0, 0, line], MESSAGE));
+                dut.set("req_key_i", line);
+                dut.set("req_data_i", data.unwrap_or(0));
+                dut.set("req_valid_i", true);
+                dut.set("done_valid_i", false);
+                prop_assert!(dut.is("req_ready_o"));
+                dut.step();
+                dut.set("req_valid_i", false);
+                dut.set("done_valid_i", true);
+                match (data, model.get(&line)) {
+                    (Some(data), _) if line < words => _ = model.insert(line, data),
+                    (None, Some(&saved)) => prop_assert_eq!(dut.get("rsp_data_o"), saved),
+                    _ => {}
+                }
+                dut.step();
+            }
+            Ok(())
+        },
+    )
+}
+
+#[test]
+fn saved_state_reads_back_whatever_is_written_to_register_lines() {
+    expect_all([1, 3, 4].map(|words| keeps_state_lines(&Rtl::embedded(), words)));
 }
 
 #[test]
 fn planted_bugs_are_caught() {
-    planted::check(include_str!("planted/memory.toml"), &[]);
+    planted::check(
+        include_str!("planted/memory.toml"),
+        &[
+            ("contexts", |rtl| keeps_state_lines(rtl, 4)),
+            ("cramped", |rtl| answers_random_traffic(rtl, [5, 2, 1])),
+        ],
+    );
 }
