@@ -18,7 +18,7 @@ use crate::gpu::{Gpu, Options};
 use crate::metrics::{self, Measurement};
 use crate::record::Run;
 use crate::trace::Trace;
-use crate::workload::{Builder, Goal, Image, Process, Workload};
+use crate::workload::{Builder, Goal, Image, MAX_APPS, Process, Workload};
 use crate::{App, Error, Result, Scenario, host};
 
 /// What the GPU's messages and the host have room for.
@@ -29,6 +29,17 @@ const PARAMETER_RANGES: [(&str, i64, i64); 6] = [
     ("num_registers", 1, (1 << 20) - 1),
     ("shared_bytes", 0, (1 << 20) - 1),
     ("core_mhz", 1, 1 << 20),
+];
+
+/// Beyond these, an override would give a model that does not fit in memory, or that seems stuck. The RTL checks the rest.
+const OVERRIDE_RANGES: [(&[&str], u32, u32); 7] = [
+    (&["dram_is_hbm", "greedy_then_oldest"], 0, 1),
+    (&["active_kernels"], 1, MAX_APPS as u32),
+    (&["num_schedulers"], 1, 64),
+    (&["num_channels", "l1_ways", "l2_ways", "l1_merges", "l2_merges"], 1, 256),
+    (&["l1_queue", "l2_queue", "dram_queue", "dram_write_buffer"], 1, 4096),
+    (&["l1_latency", "l2_latency", "dram_latency"], 1, 10_000),
+    (&["l1_sets", "l2_sets"], 1, 1 << 14),
 ];
 
 /// How the RTL is simulated. None of these changes a result.
@@ -128,7 +139,8 @@ impl Lab {
         let place = scenario.place.key("parameters");
         let mut parameters = preset.clone();
         for (name, &value) in &scenario.parameters {
-            place.check(name, value, 0..=i32::MAX as u32)?;
+            let range = OVERRIDE_RANGES.iter().find(|(names, ..)| names.contains(&name.as_str()));
+            place.check(name, value, range.map_or(0..=i32::MAX as u32, |&(_, least, most)| least..=most))?;
             let missing = || place.key(name).locate(unknown("parameter", name).suggest(name, preset.keys()));
             *parameters.get_mut(name).ok_or_else(missing)? = value.into();
         }

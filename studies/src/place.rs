@@ -117,8 +117,13 @@ impl Place {
 
 /// Reads a small text file. Bytes that are not UTF-8, as in an old comment, become replacement characters.
 pub(crate) fn read_text(path: &Path) -> Result<String> {
+    text_of(path, File::open(path))
+}
+
+/// The same, for `path` as it has been opened.
+pub(crate) fn text_of(path: &Path, opened: std::io::Result<impl Read>) -> Result<String> {
     let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
+    let read = opened.and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
     if read.map_err(Error::file("read", path))? as u64 > MAX_FILE_BYTES {
         return Err(Error::refused(format!("{} is larger than the limit of 16 MiB", path.display())));
     }

@@ -121,7 +121,7 @@ fn kernel_files(source: &Path) -> Result<Vec<PathBuf>> {
         return Ok(vec![source.to_owned()]);
     }
     let mut files = Vec::new();
-    for (index, line) in place::read_text(source)?
+    for (index, line) in place::text_of(source, text::decompressed(source))?
         .lines()
         .map(str::trim)
         .enumerate()
@@ -201,16 +201,7 @@ impl Importer {
             total += instructions;
             progress(instructions)?;
         }
-        match seen.iter().rev().position(|&seen| seen) {
-            None => return Err(reader.error("the trace is truncated: it ends before its first block")),
-            Some(0) => {}
-            Some(missing) => {
-                let warning = format!(
-                    "the trace ends before the last {missing} of its {blocks} blocks, which run with no instructions"
-                );
-                self.warnings.push(reader.error(warning).to_string());
-            }
-        }
+        self.warnings.extend(check_end(&reader, &seen)?);
         let text::Header { name, registers, shared_bytes, .. } = header;
         Ok(TracedKernel {
             name,
@@ -255,6 +246,23 @@ impl Importer {
             None => Ok((streams, instructions)),
         }
     }
+}
+
+/// The format leaves out a block that has no instructions, so a cut just after a block looks like such blocks at the end.
+/// That is believed, with a warning, only of one block, or of a trace that leaves out earlier ones too.
+fn check_end(reader: &Reader, seen: &[bool]) -> Result<Option<String>> {
+    let Some(last) = seen.iter().rposition(|&seen| seen) else {
+        return Err(reader.error("the trace is truncated: it ends before its first block"));
+    };
+    let (blocks, missing) = (seen.len(), seen.len() - 1 - last);
+    let ends = format!("ends before the last {missing} of its {blocks} blocks");
+    if missing > 1 && !seen[..last].contains(&false) {
+        return Err(reader.error(format!("the trace is truncated: it {ends}")).help(
+            "if those blocks have no instructions, list the last one, with `insts = 0` for each warp",
+        ));
+    }
+    let warning = || format!("the trace may be truncated: it {ends}, which run with no instructions");
+    Ok((missing > 0).then(|| reader.error(warning()).to_string()))
 }
 
 /// Gives the number of words written.

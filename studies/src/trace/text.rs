@@ -3,7 +3,7 @@
 //! It holds one line at a time. Anything malformed or cut short is an error that names the line.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use smallvec::SmallVec;
@@ -14,6 +14,7 @@ use crate::{Error, Result};
 /// Mangled kernel names are the longest lines by far.
 const MAX_LINE_BYTES: u64 = 4 << 20;
 const ZERO_REGISTER: u32 = 255;
+const XZ_MAGIC: &[u8] = b"\xfd7zXZ\0";
 
 /// What a trace says about its launch.
 #[derive(Clone, Debug, Default)]
@@ -67,15 +68,9 @@ pub(super) struct Reader {
 impl Reader {
     /// Opens a trace and reads its header.
     pub fn open(path: &Path) -> Result<Self> {
-        let file = BufReader::with_capacity(1 << 16, File::open(path).map_err(Error::file("read", path))?);
-        let input: Box<dyn BufRead> = if path.extension().is_some_and(|extension| extension == "xz") {
-            Box::new(BufReader::with_capacity(1 << 16, lzma_rust2::XzReader::new(file, true)))
-        } else {
-            Box::new(file)
-        };
         let mut reader = Self {
             path: path.to_owned(),
-            input,
+            input: decompressed(path).map_err(Error::file("read", path))?,
             line: Vec::new(),
             number: 0,
             held: false,
@@ -220,6 +215,16 @@ impl Reader {
             }
         }
     }
+}
+
+/// The file's contents. Its first bytes say whether it is compressed, whatever its name.
+pub(super) fn decompressed(path: &Path) -> io::Result<Box<dyn BufRead>> {
+    let mut file = BufReader::with_capacity(1 << 16, File::open(path)?);
+    Ok(if file.fill_buf()?.starts_with(XZ_MAGIC) {
+        Box::new(BufReader::with_capacity(1 << 16, lzma_rust2::XzReader::new(file, true)))
+    } else {
+        Box::new(file)
+    })
 }
 
 fn triple(text: &str) -> Option<[u32; 3]> {

@@ -86,6 +86,8 @@ fn a_scenario_that_cannot_run_or_end_is_refused() {
     refused(&format!("{APP}period = 5\npoisson = 5"), "3:1: give only one of");
     refused(&format!("{APP}weight = 0"), "5:10: `weight` is 0");
     refused(&format!("[parameters]\nnum_sms = 0\n{APP}"), "4:11: `num_sms` is 0");
+    refused(&format!("[parameters]\nactive_kernels = 0\n{APP}"), "4:18: `active_kernels` is 0");
+    refused(&format!("[parameters]\nl1_sets = 100000000\n{APP}"), "4:11: `l1_sets` is 100000000");
     refused("[[app]]\ntrace = \"absent.traceg\"", "4:9: cannot read absent.traceg");
 }
 

@@ -174,18 +174,23 @@ fn blocks_and_warps_may_be_empty() {
     let gaps = text(VERSION_5, &[None, line, Some(""), line]);
     assert_eq!(counts(&run(&gaps)), [4, 2, 0, 0]);
     assert!(import(&gaps).unwrap().warnings.is_empty());
-    assert!(
-        import(&text(VERSION_5, &[line, None, None])).unwrap().warnings[0]
-            .contains("ends before the last 2 of its 3 blocks")
-    );
+    for blocks in [&[line, line, None][..], &[None, line, None, None]] {
+        assert!(import(&text(VERSION_5, blocks)).unwrap().warnings[0].contains("may be truncated"));
+    }
+    let cut = import(&text(VERSION_5, &[line, None, None])).unwrap_err().to_string();
+    assert!(cut.ends_with(":19: the trace is truncated: it ends before the last 2 of its 3 blocks"), "{cut}");
 }
 
 #[test]
 fn the_host_reads_beyond_four_gib() {
     // The index of this grid is a hole of 4 GiB in the imported file, and the streams lie after it.
-    let warps: String = (0..32).map(|warp| format!("warp = {warp}\ninsts = 1\n0 ffffffff 0 STG.E 0 4 1 0x1000 8\n")).collect();
+    let warps: String = (0..32)
+        .map(|warp| format!("warp = {warp}\ninsts = 1\n0 ffffffff 0 STG.E 0 4 1 0x1000 8\n"))
+        .collect();
     let header = format!("-grid dim = (4096,4096,1)\n-block dim = (1024,1,1)\n{VERSION_5}");
-    let (_folder, path) = save(format!("{header}\n#BEGIN_TB\nthread block = 0,0,0\n{warps}#END_TB\n"));
+    let blocks =
+        ["0,0,0", "4095,4095,0"].map(|id| format!("#BEGIN_TB\nthread block = {id}\n{warps}#END_TB\n"));
+    let (_folder, path) = save(format!("{header}\n{}", blocks.concat()));
     let app = measure(&Scenario { max_cycles: Some(1000), ..alone(&path) }).summary.apps.remove(0);
     assert_eq!((app.warp_instructions, app.store_lines), (32, 64));
 }
