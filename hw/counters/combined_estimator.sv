@@ -44,6 +44,8 @@ module combined_estimator
     BusShare,
     ActivateShare,
     ProgressPerSm,
+    SmsNeeded,
+    Worth,
     Finished
   } step_e;
 
@@ -118,6 +120,8 @@ module combined_estimator
         ActivateShare:
         operands = part_of(minus(accesses, counted(CountDramRowHits)), Machine.activates_per_kilocycle, ActivatePercent);
         ProgressPerSm: operands = scale(progress, cycles_i, sums_i.sms);
+        SmsNeeded: operands = scale(smaller(core_share, One), One, progress);
+        Worth: operands = scale(progress, One, counted(CountIssued));
         default: ;
       endcase
     end
@@ -135,7 +139,9 @@ module combined_estimator
   assign estimate_o = '{
           progress: fraction_t'(progress),
           progress_per_sm: fraction_t'(smaller(value[ProgressPerSm], One)),
-          need: fraction_t'(smaller(core_share, One)),
+          sms_needed: fraction_t'(smaller(value[SmsNeeded], One)),
+          issued: counted(CountIssued),
+          worth: value[Worth],
           memory_bound: memory_share > core_share
       };
 endmodule

@@ -76,8 +76,11 @@ package estimate_pkg;
   typedef struct packed {
     fraction_t progress;         // speed in the last epoch, over speed alone on the whole GPU
     fraction_t progress_per_sm;  // the slope of a line through the origin and that point
-    fraction_t need;             // the part of the SMs that this speed would take with no queues
     logic      memory_bound;
+    // HSM leaves the rest at 0.
+    fraction_t sms_needed;       // the part of the SMs on which it could run as fast as alone
+    word_t     issued;           // instructions in the epoch
+    word_t     worth;            // the progress that One instructions in an epoch stand for
   } estimate_t;
 
 endpackage

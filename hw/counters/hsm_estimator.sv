@@ -76,7 +76,7 @@ module hsm_estimator
   assign estimate_o = '{
           progress: fraction_t'(smaller(value[Progress], One)),
           progress_per_sm: fraction_t'(smaller(value[ProgressPerSm], One)),
-          need: '0,  // HSM does not say
-          memory_bound: memory_bound
+          memory_bound: memory_bound,
+          default: '0
       };
 endmodule

@@ -1,8 +1,8 @@
 // Chooses both the partition and the mechanism, from what it measures as it goes.
 //
-// Applications share every SM, each with some sixteenths of it. One that the `combined` estimator
-// finds memory-bound is cut down to what it needs to keep its bandwidth. If all are, they would
-// block each other at an SM's port, so each gets SMs of its own.
+// With no deadline it tries four layouts for a settled epoch each, and keeps the one with the most
+// progress in all. Two of them divide the GPU by what the `combined` estimator says that each
+// application needs. If none beats running alone, the applications take turns.
 //
 // The request with the earliest deadline is critical. An application's first request gets the whole
 // GPU, which measures it. Later ones get a part that is adjusted after each, and the whole GPU only
@@ -75,42 +75,113 @@ module policy_combined
     return due(app) > needed ? due(app) - needed : '0;
   endfunction
 
+  // ---------------------------------------------------------------- The search for a layout
+
+  // In the order of the search.
+  typedef enum logic [2:0] {
+    WarmingUp,   // as EvenParts, and not judged
+    EvenSms,     // nobody can be starved here, so this is where needs are measured
+    SmsByNeed,
+    PartsByNeed, // of every SM
+    EvenParts,
+    Turns
+  } layout_e;
+  typedef logic [6:0] need_t;  // in 64ths of the GPU, at least 1
+
+  localparam logic [7:0] EpochsBetweenSearches = 128;
+  localparam word_t WorthSharing = One - One / 50;  // turns lose as much in their hand-overs
+
+  layout_e layout_q, best_q;
+  logic searching_q;
+  logic [7:0] age_q;  // epochs since the search ended
+  word_t best_stp_q;
+  app_mask_t present_q, critical_q;
+  // Both from the first trial. Later ones are judged by instructions, which cancels the estimates' errors.
+  need_t need_q[MaxApps];
+  word_t worth_q[MaxApps];
+  logic epoch_seen_q, stale, learn, changed;
+
+  // A walk plans in up to three steps: it follows requests, learns from the epoch, and divides the GPU.
+  assign stale = asked_i && gpu.planning && active_q != gpu.active;
+  assign learn = asked_i && gpu.planning && !stale && (present_q != gpu.present || gpu.epoch_ended && !epoch_seen_q);
+
+  function automatic need_t need_of(app_t app);
+    return need_t'(gpu.combined[app].sms_needed >> 10) + 1'b1;
+  endfunction
+
+  // A need that has doubled or halved is another kernel's.
+  always_comb begin
+    changed = 1'b0;
+    if (learn && !searching_q && gpu.epoch_settled)
+      for (int a = 0; a < MaxApps; a++)
+        changed |= gpu.combined[a].issued != '0 &&
+            (need_of(app_t'(a)) / 2 > need_q[a] + 7'd2 || need_q[a] / 2 > need_of(app_t'(a)) + 7'd2);
+  end
+
+  always_ff @(posedge gpu.clk_i) begin
+    if (!gpu.rst_ni || asked_i && !stale) epoch_seen_q <= gpu.rst_ni && gpu.planning;
+    if (!gpu.rst_ni || learn && (present_q != gpu.present || changed || age_q == EpochsBetweenSearches)) begin
+      layout_q <= WarmingUp;
+      {searching_q, age_q} <= {1'b1, 8'd0};
+      present_q <= gpu.rst_ni ? gpu.present : '0;
+    end else if (learn && !searching_q) begin
+      age_q <= age_q + 1'b1;
+    end else if (learn && gpu.epoch_settled && critical_q == '0 && $countones(gpu.active) > 1) begin
+      automatic word_t stp = '0;
+      automatic layout_e best = layout_q;
+      for (int a = 0; a < MaxApps; a++)
+        if (layout_q == EvenSms) begin
+          {need_q[a], worth_q[a]} <= {need_of(app_t'(a)), gpu.combined[a].worth};
+          stp += word_t'(gpu.combined[a].progress);
+        end else if (layout_q != WarmingUp) begin
+          stp += worth_q[a] == '0 ? word_t'(gpu.combined[a].progress)
+                                  : word_t'(64'(32'(worth_q[a])) * 64'(32'(gpu.combined[a].issued)) / 64'(One));
+        end
+      if (layout_q > EvenSms && stp <= best_stp_q) begin
+        best = best_q;
+        stp  = best_stp_q;
+      end
+      best_q <= best;
+      best_stp_q <= stp;
+      searching_q <= layout_q != EvenParts;
+      layout_q <= layout_q != EvenParts ? layout_e'(layout_q + 1'b1) : stp < WorthSharing ? Turns : best;
+    end
+  end
+
   // ---------------------------------------------------------------- The plan
 
-  app_mask_t critical_q;
-  sm_counts_t parts_q, wanted_q;  // wanted_q is 0 unless the application is memory-bound
-  cycle_t rush_at_q;
-  logic stale;
+  sm_count_t part_q;  // of the critical application
+  sm_counts_t shares_q;  // of the others, in SMs' worth of what it leaves
+  cycle_t rush_at_q, turn_ends_q;
+  app_t turn_q;
 
-  assign stale = asked_i && gpu.planning && active_q != gpu.active;
-
-  // Memory-bound applications get what they want, if that leaves more for one that is not.
-  function automatic sm_counts_t divided(sm_count_t room, app_mask_t apps);
-    sm_counts_t even = even_shares(room, apps), modest = '0;
-    app_mask_t others = apps;
-    sm_count_t left = room;
+  // One SM for each, and the rest by need.
+  function automatic sm_counts_t by_need(app_mask_t apps);
+    sm_count_t count = sm_count_t'($countones(apps));
+    logic [9:0] needs = '0;
+    sm_count_t left = gpu.num_sms - count;
+    for (int a = 0; a < MaxApps; a++) if (apps[a]) needs += 10'(need_q[a]);
+    by_need = '0;
     for (int a = 0; a < MaxApps; a++)
-      if (apps[a] && wanted_q[a] != '0) begin
-        modest[a] = wanted_q[a] < even[a] ? wanted_q[a] : even[a];
-        left -= modest[a];
-        others[a] = 1'b0;
+      if (apps[a]) begin
+        by_need[a] = sm_count_t'((16'(left) * 16'(need_q[a]) + (16'(needs) >> 1)) / 16'(needs));
+        {left, needs} = {left - by_need[a], needs - 10'(need_q[a])};
+        by_need[a]++;
       end
-    return others == '0 ? even : modest | even_shares(left, others);
   endfunction
 
   always_ff @(posedge gpu.clk_i) begin
     if (!gpu.rst_ni) begin
-      {active_q, wanted_q} <= '0;
+      {active_q, critical_q, turn_q, turn_ends_q} <= '0;
       for (int a = 0; a < MaxApps; a++) request_q[a] <= '{last: 1'b1, default: '0};
     end else if (stale) begin
       automatic app_t app = lowest(active_q ^ gpu.active);
       request_q[app] <= followed(app);
       active_q[app]  <= gpu.active[app];
-    end else if (asked_i && gpu.planning) begin
-      automatic app_mask_t timed = '0;
-      automatic app_t critical = '0;
+    end else if (asked_i && gpu.planning && !learn) begin
+      automatic app_mask_t timed = '0, others = '0;
+      automatic app_t critical = '0, turn = turn_q;
       automatic sm_count_t part = '0;
-      automatic sm_counts_t parts = '0;
       automatic cycle_t rush_at = '0;
       for (int a = 0; a < MaxApps; a++)
         if (gpu.active[a] && gpu.apps[a].deadline != '0) begin
@@ -127,40 +198,58 @@ module policy_combined
           {part, rush_at} = {Whole, cycle_t'(0)};
         end
       end
-      parts = divided(Whole - part, gpu.active & ~timed);
-      if (timed != '0) parts[critical] = part;
-      {critical_q, parts_q, rush_at_q} <= {timed, parts, rush_at};
+      {critical_q, part_q, rush_at_q} <= {timed, part, rush_at};
 
-      // Half as much again as it would need with no queues, since it keeps them full.
-      if (gpu.epoch_ended)
-        for (int a = 0; a < MaxApps; a++) begin
-          automatic sm_count_t wanted = sm_count_t'((32'(gpu.combined[a].need) * 24 >> 16) + 1);
-          wanted_q[a] <= !gpu.combined[a].memory_bound ? '0 : wanted > Least ? wanted : Least;
+      others = gpu.active & ~timed;
+      if (layout_q == Turns || sm_count_t'($countones(others)) > gpu.num_sms) begin
+        automatic app_mask_t later = others & ~((only(turn) << 1) - 1'b1);
+        if (!others[turn] || gpu.now >= turn_ends_q) begin
+          turn = lowest(later != '0 ? later : others);
+          {turn_q, turn_ends_q} <= {turn, gpu.now + cycle_t'(gpu.knobs[int'(KnobSlice)])};
         end
+        others &= only(turn);
+      end
+      shares_q <= layout_q inside {SmsByNeed, PartsByNeed} ? by_need(others) : even_shares(gpu.num_sms, others);
     end
   end
 
   // ---------------------------------------------------------------- Quotas
 
+  function automatic quotas_t own_sms();
+    sm_count_t first = '0;
+    own_sms = '0;
+    for (int a = 0; a < MaxApps; a++) begin
+      if (sm_count_t'(gpu.sm_id) - first < shares_q[a]) own_sms[a] = Unlimited;
+      first += shares_q[a];
+    end
+  endfunction
+
+  // Parts are rounded down to whole blocks, and the largest takes the room that this leaves.
+  function automatic quotas_t parts_of_sm();
+    logic [8:0] all = 9'(Whole - part_q) * 9'(256 / Whole), room = all;  // in 256ths of the SM
+    app_t largest = '0;
+    parts_of_sm = '0;
+    for (int a = 0; a < MaxApps; a++) if (shares_q[a] > shares_q[largest]) largest = app_t'(a);
+    for (int a = 0; a < MaxApps; a++)
+      if (shares_q[a] != '0 && app_t'(a) != largest) begin
+        parts_of_sm[a] = block_count_t'(14'(22'(gpu.kernels[a].fit) * 22'(shares_q[a]) * 22'(all) >> 8) / 14'(gpu.num_sms));
+        room -= 9'({parts_of_sm[a], 8'b0} / 14'(gpu.kernels[a].fit));
+      end
+    if (shares_q != '0) parts_of_sm[largest] = block_count_t'(14'(gpu.kernels[largest].fit) * 14'(room) >> 8);
+  endfunction
+
   always_comb begin
-    automatic app_mask_t tenants = '0;
-    automatic logic too_large = 1'b0, all_memory_bound = critical_q == '0;
+    automatic logic too_large = 1'b0;
     decision_o = '0;
-    decision_o.still_planning = stale;
+    decision_o.still_planning = stale || learn;
     if (asked_i && !gpu.planning) begin
+      decision_o.quotas = parts_of_sm();
+      for (int a = 0; a < MaxApps; a++) too_large |= shares_q[a] != '0 && decision_o.quotas[a] == '0;
+      if (critical_q != '0) decision_o.quotas |= whole_sm(critical_q);
+      else if (too_large || layout_q inside {EvenSms, SmsByNeed}) decision_o.quotas = own_sms();
+      // Room that nobody else waits for is not left empty.
       for (int a = 0; a < MaxApps; a++)
-        if (parts_q[a] != '0) begin
-          tenants[a] = 1'b1;
-          decision_o.quotas[a] = block_count_t'(12'(gpu.kernels[a].fit) * 12'(parts_q[a]) / 12'(Whole));
-          if (decision_o.quotas[a] == '0 && gpu.kernels[a].fit >= 4) decision_o.quotas[a] = 6'd1;
-          too_large |= decision_o.quotas[a] == '0;
-          all_memory_bound &= wanted_q[a] != '0;
-          if (critical_q[a] || (gpu.waiting & ~only(app_t'(a))) == '0) decision_o.quotas[a] = Unlimited;
-        end
-      // Blocks too large to share an SM get SMs of their own.
-      if (too_large && critical_q != '0) decision_o.quotas = whole_sm(critical_q);
-      else if (too_large || all_memory_bound)
-        decision_o.quotas = towards(even_shares(gpu.num_sms, tenants), gpu.held, gpu.sm.holders);
+        if (gpu.active[a] && part_q != Whole && (gpu.waiting & ~only(app_t'(a))) == '0) decision_o.quotas[a] = Unlimited;
 
       decision_o.own_mechanism = 1'b1;
       decision_o.mechanism = (gpu.sm.resident & gpu.unyielding) != '0 ? UseAuto : UseYield;
