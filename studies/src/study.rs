@@ -73,6 +73,11 @@ impl Bench<'_> {
         self.size(&plan::SEEDS[..1], &plan::SEEDS)
     }
 
+    /// Whether this seed's round also runs a mix with nothing scaled down.
+    fn checks_unscaled(&self, seed: u64) -> bool {
+        !self.quick && seed == plan::SEEDS[0]
+    }
+
     /// The results of `work` for each seed, one after another.
     fn for_each_seed<T: Send>(&self, work: impl Fn(u64) -> Result<Vec<T>> + Sync) -> Result<Vec<T>> {
         Ok(in_parallel(self.seeds(), |&seed| work(seed))?.into_iter().flatten().collect())

@@ -112,6 +112,16 @@ impl Grid {
         blocks_per_sm(needs(self.warps, self.registers, self.shared_bytes), parameters)
     }
 
+    /// Whether it has a block for every place on the GPU.
+    pub fn fills_the_gpu(&self, parameters: &Parameters) -> bool {
+        i64::from(self.blocks) >= i64::from(self.blocks_per_sm(parameters)) * parameters["num_sms"]
+    }
+
+    /// The cycles of its longest wait for host I/O.
+    pub fn longest_wait(&self) -> u32 {
+        if let Code::Described(program) = &self.code { program.longest_wait } else { 0 }
+    }
+
     fn traced_instructions(&self) -> u64 {
         match &self.code {
             Code::Described(_) => 0,

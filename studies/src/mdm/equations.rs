@@ -6,14 +6,23 @@ use super::{Machine, Stack};
 
 /// GDDR5's t32AW and HBM2's tFAW, in `dram_pkg`, both allow a channel this many activates.
 const ACTIVATES_PER_MICROSECOND: f64 = 133.0;
-/// Refresh and bus turnarounds take the rest of the DRAM's peak.
-const DRAM_EFFICIENCY: f64 = 0.9;
-/// Requests that wait behind one for a busy port take the rest of the network's.
-const NOC_EFFICIENCY: f64 = 0.94;
 /// The controller walks its table of SMs about this often as a kernel starts.
 const WALKS_AT_LAUNCH: f64 = 3.0;
-/// The extended model joins limits as a norm of this order: near their maximum, and above it where two are close.
-const SHARPNESS: i32 = 6;
+
+// The rest are fitted, and none on a kernel that a study judges.
+
+/// The part of its peak that the DRAM or the network reaches.
+const EFFICIENCY: f64 = 0.95;
+/// A line's time on the DRAM's bus is lost to turnarounds for each so many pairs of a read and a write.
+const LINES_PER_TURNAROUND: f64 = 10.0;
+/// Row conflicts and bursts lengthen the DRAM's unloaded latency by this part.
+const DRAM_DELAY: f64 = 0.5;
+/// Limits are joined as a norm of this order: near their maximum, and above it where two are close.
+const SHARPNESS: i32 = 4;
+/// The first wave starts in step, so this part of its limits adds up instead of overlapping.
+const LOCKSTEP: f64 = 0.14;
+/// The last wave's blocks do not end together, which leaves the GPU idle for this part of a warp's time.
+const TAIL: f64 = 0.4;
 
 pub(super) fn gpumech(profile: &Profile, machine: Machine) -> Stack {
     let (mshrs, t_dram) = (machine.get("l1_mshrs"), machine.line_time("dram_gbps"));
@@ -48,27 +57,36 @@ pub(super) fn extended(profile: &Profile, machine: Machine) -> Stack {
     let schedulers = sms * machine.get("num_schedulers").min(warps);
     let port_time = f64::from(crate::instruction::LINE_BYTES) / machine.get("sm_port_bytes") / sms;
     let activate_time = machine.get("core_mhz") / ACTIVATES_PER_MICROSECOND / machine.get("num_channels");
+    let dram_delay = DRAM_DELAY * machine.get("dram_latency");
+    let delayed = 1.0 + totals.dram_waits * dram_delay / totals.warp_cycles.max(1.0);
+    let turnarounds = totals.dram_reads.min(totals.dram_writes) / LINES_PER_TURNAROUND;
+    let bus = (totals.dram_reads + totals.dram_writes + turnarounds) * machine.line_time("dram_gbps");
     let limits = [
         totals.instructions / schedulers,
-        (totals.warp_cycles / (sms * warps)).max(longest_warp).max(blocks),
+        (delayed * (totals.warp_cycles / (sms * warps)).max(longest_warp)).max(blocks),
         (totals.unit_cycles / schedulers).max(totals.l1_lines / sms),
-        totals.reads * machine.miss_latency(totals.dram_reads / totals.reads.max(1.0))
+        (totals.reads * machine.miss_latency(0.0)
+            + totals.dram_reads * (machine.get("dram_latency") + dram_delay))
             / (sms * machine.get("l1_mshrs")),
-        totals.reads.max(totals.writes) * machine.line_time("noc_gbps").max(port_time) / NOC_EFFICIENCY,
-        ((totals.dram_reads + totals.dram_writes) * machine.line_time("dram_gbps"))
-            .max(totals.activates * activate_time)
-            / DRAM_EFFICIENCY,
+        totals.reads.max(totals.writes) * machine.line_time("noc_gbps").max(port_time) / EFFICIENCY,
+        joined(bus, totals.activates * activate_time) / EFFICIENCY,
     ];
     // Each part of the stack is what its limit adds to those before it.
-    let (mut powers, mut before) = (0.0, 0.0);
+    let mut all = 0.0;
     let [base, dependences, units, mshr, noc, dram] = limits.map(|limit| {
-        powers += limit.powi(SHARPNESS);
-        let joined = f64::powf(powers, 1.0 / f64::from(SHARPNESS));
-        joined - std::mem::replace(&mut before, joined)
+        let before = all;
+        all = joined(all, limit);
+        all - before
     });
-    // Blocks start one a cycle, and those of the last wave do not end together.
-    let ramp = WALKS_AT_LAUNCH * machine.get("num_sms") + wave + longest_warp * (1.0 - wave / blocks);
-    Stack { base, dependences, units, mshr, noc, dram, ramp }
+    // Blocks start one a cycle, so on average a first wave's worth of them is half that late.
+    let start = WALKS_AT_LAUNCH * machine.get("num_sms") + wave / 2.0;
+    let lockstep = LOCKSTEP * (limits.iter().sum::<f64>() - all) * wave / blocks;
+    let tail = TAIL * delayed * longest_warp * (1.0 - wave / blocks);
+    Stack { base, dependences, units, mshr, noc, dram, ramp: start + lockstep + tail }
+}
+
+fn joined(a: f64, b: f64) -> f64 {
+    (a.powi(SHARPNESS) + b.powi(SHARPNESS)).powf(1.0 / f64::from(SHARPNESS))
 }
 
 /// MDM's delays in one interval.

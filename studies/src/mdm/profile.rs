@@ -33,6 +33,8 @@ pub(super) struct Totals {
     pub divergent_loads: f64,
     /// The sum of the warps' times, each alone.
     pub warp_cycles: f64,
+    /// The waits for the DRAM in those times.
+    pub dram_waits: f64,
     /// On the busiest kind of execution unit.
     pub unit_cycles: f64,
     pub l1_lines: f64,
@@ -88,7 +90,8 @@ impl Profile {
             interleave(&mut warps[first..], &mut caches);
         }
 
-        let intervals: Vec<_> = warps.iter().map(|warp| warp.intervals(machine)).collect();
+        let intervals: Vec<_> =
+            warps.iter().map(|warp| warp.intervals(machine, grid.longest_wait().into())).collect();
         let time = |intervals: &Vec<Interval>| {
             intervals.iter().map(|interval| interval.instructions + interval.stall).sum::<f64>()
         };
@@ -110,6 +113,8 @@ impl Profile {
             instructions: sum(&|_| 1),
             divergent_loads: sum(&|step| usize::from(step.is_load() && step.lines.len() > COALESCED_LINES)),
             warp_cycles: scale * times.iter().sum::<f64>(),
+            dram_waits: scale
+                * intervals.iter().flatten().filter(|interval| interval.dram_reads > 0.0).count() as f64,
             unit_cycles: unit_cycles.into_iter().fold(0.0, f64::max),
             l1_lines: sum(&|step| step.lines.len()),
             reads: sum(&|step| step.misses.reads.into()),
@@ -173,13 +178,15 @@ impl Warp {
     }
 
     /// Times the warp alone: an instruction issues a cycle after the last, or when its registers are free.
-    fn intervals(&self, machine: Machine) -> Vec<Interval> {
+    /// Each wait for host I/O takes `sleep`.
+    fn intervals(&self, machine: Machine, sleep: f64) -> Vec<Interval> {
         let (mut free_at, mut now) = ([0.0f64; REGISTERS + 1], 0.0);
         let (mut intervals, mut open) = (Vec::new(), Interval::default());
         for step in &self.steps {
             let registers = step.instruction.sources().chain(step.instruction.destination());
             let ready = match step.instruction.op() {
                 Op::Fence => free_at.into_iter().fold(now, f64::max),
+                Op::HostIo => now + sleep,
                 _ => registers.map(|name| free_at[usize::from(name)]).fold(now, f64::max),
             };
             open.stall += ready - now;

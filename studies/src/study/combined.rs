@@ -12,12 +12,16 @@ use crate::{Result, Scenario};
 const DEADLINE_RIVALS: [&str; 4] = ["ppq:yield", "dss:yield", "hsm_qos:yield", "gloop:yield"];
 /// And these when there is none. Time slices cannot beat an STP of 1, which is counted as a rival too.
 const THROUGHPUT_RIVALS: [&str; 3] = ["dss", "hsm_fair", "flare"];
+/// The `combined` policy takes about half as many epochs to try its layouts.
+const COMBINED_EPOCHS: u32 = 24;
 
 struct Round {
     split: Vec<Vec<Sample>>,
     within_sms: Vec<Vec<Sample>>,
     /// For some pairs: the mix under each rival, and last under `combined`.
     contests: Vec<Vec<Vec<Sample>>>,
+    /// The first of `split` again, in a full study's first round.
+    unscaled: Vec<Sample>,
 }
 
 fn round(bench: &Bench, line: &Line, seed: u64) -> Result<Round> {
@@ -28,13 +32,27 @@ fn round(bench: &Bench, line: &Line, seed: u64) -> Result<Round> {
         hsm::epochs(bench),
     )?;
     // By default `flare` leaves the second application half of its blocks on every SM, and the first the rest.
-    let share = |names: &Vec<String>, policy| steady.share(steady.apps(names), policy, 1);
+    let share = |names: &Vec<String>, policy| {
+        let stretch = match policy {
+            "combined" => COMBINED_EPOCHS / hsm::epochs(bench),
+            "hsm_fair" => hsm::POLICY_STRETCH,
+            _ => 1,
+        };
+        steady.share(steady.apps(names), policy, stretch)
+    };
     let policies = [&THROUGHPUT_RIVALS[..], &["combined"]].concat();
     let pairs = steady.groups(2, 6);
     let (contested, others) = pairs.split_at(pairs.len().min(bench.size(2, usize::MAX)));
     let contests = in_parallel(contested, |names| in_parallel(&policies, |policy| share(names, policy)))?;
+    let split = steady.even_mixes(bench)?;
+    let first: Vec<_> = split[0].iter().map(|sample| sample.kernel.clone()).collect();
     Ok(Round {
-        split: steady.even_mixes(bench)?,
+        unscaled: if bench.checks_unscaled(seed) {
+            steady.unscaled().share(steady.apps(&first), "even", 1)?
+        } else {
+            Vec::new()
+        },
+        split,
         within_sms: in_parallel(others, |names| share(names, "flare"))?,
         contests,
     })
@@ -72,10 +90,11 @@ impl Contest {
         Ok(Self { seed: scenario.seed, pair: pair.name.clone(), rivals, combined: pair.under("combined")? })
     }
 
-    /// Over the best rival that misses no deadline.
+    /// Over the best of the rivals that miss the fewest deadlines.
     fn gain(&self) -> f64 {
-        self.combined.best_effort
-            / highest(self.rivals.iter().filter(|trial| trial.misses == 0).map(|trial| trial.best_effort))
+        let fewest = self.rivals.iter().map(|trial| trial.misses).min();
+        let punctual = self.rivals.iter().filter(|trial| Some(trial.misses) == fewest);
+        self.combined.best_effort / highest(punctual.map(|trial| trial.best_effort))
     }
 }
 
@@ -88,8 +107,8 @@ pub fn run(bench: &Bench) -> Result<Findings> {
             return Ok(Vec::new());
         }
         let pairs =
-            flare::pairs(bench, &line.loaded_into(steady::blank("pascal", seed)), false, bench.size(4, 8))?;
-        in_parallel(&pairs[..bench.size(1, pairs.len())], |pair| Contest::of(pair, &Grid::of(bench)))
+            flare::pairs(bench, &line.loaded_into(steady::blank("pascal", seed)), false, bench.size(4, 6))?;
+        in_parallel(&pairs, |pair| Contest::of(pair, &Grid::of(bench)))
     })?;
     let mut findings = Findings::new(
         "Combined: an estimator and a policy from all five papers",
@@ -136,6 +155,12 @@ fn report_estimates(findings: &mut Findings, rounds: &[Round]) {
         "within_sms",
         "Normalized progress, sharing every SM",
         rounds.iter().flat_map(Round::shared_sms),
+        &estimators,
+    ));
+    findings.sheet(steady::sheet(
+        "unscaled",
+        "The first mix on an even split, unscaled",
+        &rounds[0].unscaled,
         &estimators,
     ));
     let points =
@@ -225,7 +250,7 @@ mod tests {
     #[test]
     fn the_policy_beats_an_even_split_of_unlike_kernels() {
         let (steady, names) = steady::on_tiny(&["dram_read", "special"]);
-        let stp = |policy| steady::stp(&steady.share(steady.apps(&names), policy, 1).unwrap());
-        assert!(stp("combined") > stp("even"));
+        let stp = |policy, stretch| steady::stp(&steady.share(steady.apps(&names), policy, stretch).unwrap());
+        assert!(stp("combined", 3) > stp("even", 1));
     }
 }

@@ -1,5 +1,7 @@
 //! MDM (Wang et al., MICRO 2020): analytical predictions of run time, judged against the RTL.
 
+use std::collections::BTreeSet;
+
 use super::findings::{Findings, Sheet};
 use super::{Bench, highest, in_parallel, mean, plan, relative_error};
 use crate::mdm::{self, Prediction, Stack};
@@ -32,8 +34,7 @@ impl Point {
         Ok(Self {
             seed: scenario.seed,
             change: change.unwrap_or("-".to_owned()),
-            fills_the_gpu: i64::from(grid.blocks)
-                >= i64::from(grid.blocks_per_sm(parameters)) * parameters["num_sms"],
+            fills_the_gpu: grid.fills_the_gpu(parameters),
             prediction: mdm::predict(grid, parameters)?,
             cycles: lab.run(scenario, &Options::default())?.cycles as f64,
         })
@@ -71,14 +72,14 @@ fn scenarios(bench: &Bench, seed: u64) -> Result<Vec<Scenario>> {
     for lines in DIVERGENCE {
         scenarios.push(alone(&gather(lines)?));
     }
-    // The kernels take turns at the changed GPUs.
+    // In a quick study the kernels take turns at the changed GPUs.
     let order = plan::shuffled(&bench.judged, seed, 0);
     let mut turns = order.iter().cycle();
     for (name, values) in SWEEPS {
         for &value in bench.size(&values[..1], values) {
             let changed =
                 |kernel| Scenario { parameters: [(name.to_owned(), value)].into(), ..alone(kernel) };
-            scenarios.extend(turns.by_ref().take(order.len().div_ceil(bench.size(4, 2))).map(changed));
+            scenarios.extend(turns.by_ref().take(order.len().div_ceil(bench.size(2, 1))).map(changed));
         }
     }
     Ok(scenarios)
@@ -136,6 +137,7 @@ pub fn run(bench: &Bench) -> Result<Findings> {
         "",
     );
 
+    findings.sheet(by_change(&points));
     let header = ["kernel", "change", "seed", "DPKI", "RTL", "GPUMech", "published", "extended"];
     let mut sheet = Sheet::new("points", "Cycles, measured and predicted", header);
     for Point { seed, change, prediction, cycles, .. } in &points {
@@ -156,6 +158,20 @@ pub fn run(bench: &Bench) -> Result<Findings> {
             .points("GPUMech", scatter(GPUMECH)),
     );
     Ok(findings)
+}
+
+fn by_change(points: &[Point]) -> Sheet {
+    let header = ["change", "GPUMech", "published", "extended"];
+    let mut sheet = Sheet::new("sweeps", "Mean error on each GPU, of grids that fill it", header);
+    let changes: BTreeSet<_> = points.iter().map(|point| &point.change).collect();
+    for change in changes {
+        let on_it = || points.iter().filter(|point| point.change == *change && point.fills_the_gpu);
+        sheet.row(
+            [change],
+            [GPUMECH, PUBLISHED, EXTENDED].map(|model| mean(on_it().map(|point| point.error(model)))),
+        );
+    }
+    sheet
 }
 
 /// The models' prediction and CPI stack for each of a scenario's kernels alone. Nothing is simulated.
@@ -210,5 +226,12 @@ mod tests {
         assert!(point.prediction.is_divergent());
         let errors = [EXTENDED, PUBLISHED, GPUMECH].map(|model| point.error(model));
         assert!(errors[0] < 0.2 && errors[0] < errors[2] && errors[1] < errors[2], "{errors:?}");
+    }
+
+    #[test]
+    fn the_extended_model_counts_waits_for_the_host() {
+        let kernel = Kernel { body: "wait_io cycles=5000\nalu\n".to_owned(), ..gather(1).unwrap() };
+        let scenario = Scenario::new("tiny", vec![App::of_kernel(kernel.with_waves(1.0))]);
+        assert!(Point::measure(crate::study::test_lab(), &scenario).unwrap().error(EXTENDED) < 0.1);
     }
 }

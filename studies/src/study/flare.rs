@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::findings::{Findings, Sheet};
-use super::{Bench, highest, in_parallel, lowest, mean, plan, with_apps};
+use super::{Bench, highest, in_parallel, lowest, mean, plan, relative_error, with_apps};
 use crate::record::{AppRun, Run};
 use crate::report::Plot;
 use crate::{App, Arrivals, Kernel, Lab, Options, Result, Scenario};
@@ -14,7 +14,6 @@ const SLACK: f64 = 2.0;
 const PERIOD: f64 = 1.25;
 /// The best-effort kernel has the GPU to itself for this long before the first request.
 const HEAD_START: u64 = 1500;
-const CONTEXT_SCALE: u32 = super::steady::SCALE;
 
 /// Indices into the lists of SMs to share and of blocks to give up on each. Both grow towards the critical application.
 type Spot = (usize, usize);
@@ -155,7 +154,7 @@ impl Grid {
     pub fn of(bench: &Bench) -> Self {
         bench.size(
             Self { sms: &[14, 21, 28], blocks: &[4, 6, 8] },
-            Self { sms: &[7, 14, 21, 28], blocks: &[2, 4, 5, 6, 7, 8] },
+            Self { sms: &[7, 14, 21, 28], blocks: &[2, 4, 5, 6, 8] },
         )
     }
 
@@ -211,11 +210,11 @@ impl Surface {
 }
 
 /// A scenario for [`Pair`], with no applications yet.
-pub fn blank(seed: u64) -> Scenario {
-    Scenario { seed, context_scale: CONTEXT_SCALE, ..Scenario::new("pascal", Vec::new()) }
+fn blank(seed: u64) -> Scenario {
+    Scenario { seed, ..Scenario::new("pascal", Vec::new()) }
 }
 
-/// The microbenchmark pairs or the judged ones. A quick study judges each kernel in one pair.
+/// Every pair of microbenchmarks, or else random pairs in which each judged kernel appears once.
 pub fn pairs<'a>(bench: &Bench<'a>, blank: &Scenario, micro: bool, requests: u32) -> Result<Vec<Pair<'a>>> {
     let kernels = plan::flare()?;
     let side = |prefix| {
@@ -237,6 +236,8 @@ struct Outcome {
     seed: u64,
     name: String,
     start: Spot,
+    /// The utilisation that the microbenchmarks reached there.
+    expected: f64,
     found: Spot,
     probed: Vec<Spot>,
     surface: Surface,
@@ -256,17 +257,17 @@ pub fn run(bench: &Bench) -> Result<Findings> {
     };
     let needed: Vec<usize> =
         (0..micro.len()).filter(|&index| judged.iter().any(|pair| nearest(pair) == index)).collect();
-    let starts: BTreeMap<_, _> =
-        in_parallel(&needed, |&index| Ok((index, micro[index].surface(&grid)?.best())))?
-            .into_iter()
-            .collect();
+    let known: BTreeMap<_, _> =
+        in_parallel(&needed, |&index| Ok((index, micro[index].surface(&grid)?)))?.into_iter().collect();
     let outcomes = in_parallel(&judged, |pair| {
-        let (surface, start) = (pair.surface(&grid)?, starts[&nearest(pair)]);
+        let (surface, model) = (pair.surface(&grid)?, &known[&nearest(pair)]);
+        let start = model.best();
         let (found, probed) = surface.search(start);
         Ok(Outcome {
             seed: pair.scenario.seed,
             name: pair.name.clone(),
             start,
+            expected: model.0[&start].utilisation,
             found,
             probed,
             surface,
@@ -280,7 +281,7 @@ fn report(outcomes: &[Outcome], grid: &Grid, requests: u32) -> Findings {
     let mut findings = Findings::new(
         "FLARE-style sharing: a deadline, and the rest of the GPU for best-effort work",
         format!(
-            "On pascal. A request's deadline is {SLACK} times its time alone. A configuration is (SMs x blocks that the best-effort kernel gives up on each); \
+            "On pascal, unscaled. A request's deadline is {SLACK} times its time alone. A configuration is (SMs x blocks that the best-effort kernel gives up on each); \
              there are {}. The search starts from the best one of the nearest microbenchmark pair, and each probe is a run of {requests} request(s). \
              Utilisation is the sum of both normalized progresses while a request is served.",
             grid.sms.len() * grid.blocks.len()
@@ -304,6 +305,14 @@ fn report(outcomes: &[Outcome], grid: &Grid, requests: u32) -> Findings {
     );
     let gap = each(|outcome| outcome.found().utilisation / outcome.best().utilisation);
     findings.mean("fraction_of_exhaustive", "utilisation over exhaustive search's", gap, "");
+    let errors =
+        each(|outcome| relative_error(outcome.expected, outcome.surface.0[&outcome.start].utilisation));
+    findings.mean(
+        "mean_error",
+        "the microbenchmarks' utilisation at the start, as a prediction: mean error",
+        errors.filter(|(_, error)| error.is_finite()),
+        "",
+    );
     findings.mean("probes", "probes", each(|outcome| outcome.probed.len() as f64), "");
     findings.mean(
         "misses_in_search",

@@ -9,7 +9,7 @@ use crate::{App, Result, Scenario};
 
 const QOS_TARGET: f64 = 0.8;
 /// A policy's run is this many times as long as the others, for it to settle.
-const POLICY_STRETCH: u32 = 2;
+pub const POLICY_STRETCH: u32 = 2;
 
 /// DRAM utilisation against row hit rate, for the memory-bound fitting kernels alone.
 pub struct Line {
@@ -54,7 +54,7 @@ impl Line {
 
 /// The length of a steady run.
 pub fn epochs(bench: &Bench) -> u32 {
-    bench.size(6, 12)
+    bench.size(8, 12)
 }
 
 /// One pair under a baseline and under an HSM policy.
@@ -67,6 +67,8 @@ struct Round {
     mixes: Vec<Vec<Sample>>,
     fair: Vec<Comparison>,
     qos: Vec<Comparison>,
+    /// The first of `fair` again, in a full study's first round.
+    unscaled: Option<Comparison>,
     /// A kernel's row hit rate in a mix, less that alone.
     row_hit_shifts: Vec<f64>,
 }
@@ -122,6 +124,11 @@ fn round(bench: &Bench, line: &Line, seed: u64) -> Result<Round> {
     Ok(Round {
         row_hit_shifts: mixes.iter().flatten().filter_map(shift).collect(),
         mixes,
+        unscaled: pairs
+            .first()
+            .filter(|_| bench.checks_unscaled(seed))
+            .map(|names| fair(&steady.unscaled(), names))
+            .transpose()?,
         fair: in_parallel(&pairs, |names| fair(&steady, names))?,
         qos: in_parallel(&mixed, |names| qos(&steady, names, sms))?,
     })
@@ -226,6 +233,15 @@ fn report_policies(findings: &mut Findings, rounds: &[Round]) {
         );
     }
     findings.sheet(sheet);
+    if let Some(unscaled) = &rounds[0].unscaled {
+        let header = ["mix", "scale", "error even", "fairness even", "fairness hsm"];
+        let mut sheet = Sheet::new("unscaled", "One pair at two scales", header);
+        for (scale, Comparison { baseline, hsm }) in [(SCALE, &rounds[0].fair[0]), (1, unscaled)] {
+            let error = mean(baseline.iter().map(|sample| sample.error("hsm")));
+            sheet.row([&hsm[0].mix], [scale.into(), error, fairness(baseline), fairness(hsm)]);
+        }
+        findings.sheet(sheet);
+    }
 
     let qos = || rounds.iter().flat_map(|round| &round.qos);
     findings.mean(
@@ -235,10 +251,18 @@ fn report_policies(findings: &mut Findings, rounds: &[Round]) {
         "1.189 (abstract)",
     );
     findings.figure(
+        "worst_qos_throughput_gain",
+        "HSM-QoS: the same, worst pair",
+        lowest(qos().map(|pair| gain(pair, stp).1)),
+        "",
+    );
+    let promised = || qos().map(|pair| (pair.hsm[0].seed, pair.hsm[0].progress));
+    findings.mean("qos_progress", "HSM-QoS: progress at a target of 0.8", promised(), "0.8 (recalled)");
+    findings.figure(
         "qos_lowest_progress",
-        "HSM-QoS: lowest progress at a target of 0.8",
-        lowest(qos().map(|pair| pair.hsm[0].progress)),
-        "0.8 (recalled)",
+        "HSM-QoS: the same, worst pair",
+        lowest(promised().map(|(_, progress)| progress)),
+        "",
     );
     let header = ["mix", "seed", "progress proportional", "progress hsm", "STP proportional", "STP hsm"];
     let mut sheet =

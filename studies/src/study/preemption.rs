@@ -12,25 +12,32 @@ use crate::workload::Parameters;
 use crate::{App, Arrivals, Error, Kernel, Lab, Options, Place, Result, Scenario, Work};
 
 const PROCESSES: [usize; 4] = [2, 4, 6, 8];
-/// FCFS and NPQ never preempt, so they need no mechanism.
-const POLICIES: [&str; 6] = ["fcfs", "npq", "ppq:switch", "ppq:drain", "dss:switch", "dss:drain"];
+/// The first four are compared on a mix with an urgent process, the rest on one of equals. FCFS and NPQ never
+/// preempt, so the mechanism makes no difference to them.
+const POLICIES: [&str; 7] = ["fcfs", "npq", "ppq:switch", "ppq:drain", "fcfs", "dss:switch", "dss:drain"];
 const FCFS: usize = 0;
 const NPQ: usize = 1;
+const PPQ_SWITCH: usize = 2;
+const PPQ_DRAIN: usize = 3;
+const FCFS_EQUALS: usize = 4;
+const DSS_SWITCH: usize = 5;
+const DSS_DRAIN: usize = 6;
+/// Longer grids are cut to this.
+const MOST_WAVES: f64 = 4.0;
 /// The host's time before each launch.
 const GAP_MICROSECONDS: f64 = 10.0;
 /// The urgent process arrives at a random time up to this.
 const ARRIVAL_MICROSECONDS: f64 = 500.0;
 /// The blocks of a kernel are longer or shorter than their mean by up to this.
 const SPREAD: f64 = 0.25;
-/// The urgent process of the mix that also runs unscaled, and the other.
-const UNSCALED_MIX: [&str; 2] = ["spmv", "lbm"];
+/// These also run unscaled: an urgent process beside one with short blocks and, in a full study, one with long ones.
+const UNSCALED_MIXES: [[&str; 2]; 2] = [["spmv", "lbm"], ["spmv", "mri-q"]];
 
 /// A line of `plans/parboil.csv`.
 #[derive(Clone, Deserialize)]
 struct Row {
     app: String,
     kernel: String,
-    launches: u32,
     microseconds: f64,
     blocks: u32,
     shared_bytes: u32,
@@ -45,21 +52,13 @@ struct Parboil {
     parameters: Parameters,
     /// Divides block lengths, host gaps and context bytes.
     scale: u32,
-    most_waves: f64,
-    most_launches: u32,
 }
 
 impl Parboil {
-    fn new(lab: &Lab, scale: u32, most_waves: f64, most_launches: u32) -> Result<Self> {
+    fn new(lab: &Lab, scale: u32) -> Result<Self> {
         let mut reader = csv::ReaderBuilder::new().comment(Some(b'#')).from_reader(plan::PARBOIL.as_bytes());
         let rows = reader.deserialize().collect::<Result<_, _>>().map_err(Error::failed)?;
-        Ok(Self {
-            rows,
-            parameters: lab.rtl().parameters("k20").map_err(Error::refused)?,
-            scale,
-            most_waves,
-            most_launches,
-        })
+        Ok(Self { rows, parameters: lab.rtl().parameters("k20").map_err(Error::refused)?, scale })
     }
 
     fn get(&self, parameter: &str) -> f64 {
@@ -87,7 +86,7 @@ impl Parboil {
             name: row.kernel.clone(),
             about: String::new(),
             blocks: None,
-            waves: Some(waves.min(self.most_waves)),
+            waves: Some(waves.min(MOST_WAVES)),
             threads: warps * WARP_THREADS,
             registers: row.registers / (warps * WARP_THREADS),
             shared: row.shared_bytes,
@@ -97,13 +96,11 @@ impl Parboil {
         }
     }
 
+    /// Launches each of its kernels once.
     fn app(&self, name: &str) -> App {
-        let rows: Vec<_> = self.rows.iter().filter(|row| row.app == name).collect();
-        let mut app = App::new(name, rows.iter().map(|row| Work::Kernel(self.kernel(row))));
-        for (launch, row) in app.kernels.iter_mut().zip(rows) {
-            (launch.repeat, launch.gap) =
-                (row.launches.min(self.most_launches), self.cycles(GAP_MICROSECONDS) as u32);
-        }
+        let rows = self.rows.iter().filter(|row| row.app == name);
+        let mut app = App::new(name, rows.map(|row| Work::Kernel(self.kernel(row))));
+        app.kernels.iter_mut().for_each(|launch| launch.gap = self.cycles(GAP_MICROSECONDS) as u32);
         app
     }
 
@@ -134,8 +131,12 @@ impl Parboil {
 struct Mix(Vec<Summary>);
 
 impl Mix {
-    fn measure(lab: &Lab, scenario: &Scenario, policies: &[&str]) -> Result<Self> {
-        let measure = |policy: &&str| {
+    /// Under the first `count` of [`POLICIES`].
+    fn measure(lab: &Lab, urgent: &Scenario, count: usize) -> Result<Self> {
+        let mut equals = urgent.clone();
+        equals.apps[0] = App { priority: 0, arrivals: Arrivals::Restart, start: 0, ..urgent.apps[0].clone() };
+        let measure = |&index: &usize| {
+            let (scenario, policy) = (if index < FCFS_EQUALS { urgent } else { &equals }, POLICIES[index]);
             let summary = lab.measure(&scenario.with_policy(policy), &Options::default())?.summary;
             match summary.apps.iter().find(|app| app.status != Status::Complete) {
                 Some(app) => Err(Error::failed(format!(
@@ -145,7 +146,7 @@ impl Mix {
                 None => Ok(summary),
             }
         };
-        in_parallel(policies, measure).map(Self)
+        in_parallel(&Vec::from_iter(0..count), measure).map(Self)
     }
 
     fn processes(&self) -> usize {
@@ -157,16 +158,16 @@ impl Mix {
     }
 
     fn antt_gain(&self, policy: usize) -> f64 {
-        self.0[FCFS].antt / self.0[policy].antt
+        self.0[FCFS_EQUALS].antt / self.0[policy].antt
     }
 
     fn fairness_gain(&self, policy: usize) -> f64 {
-        self.0[policy].fairness / self.0[FCFS].fairness
+        self.0[policy].fairness / self.0[FCFS_EQUALS].fairness
     }
 
     /// PPQ is held against NPQ, and DSS against FCFS.
     fn stp_loss(&self, policy: usize) -> f64 {
-        self.0[if POLICIES[policy].starts_with("ppq") { NPQ } else { FCFS }].stp / self.0[policy].stp
+        self.0[if policy < FCFS_EQUALS { NPQ } else { FCFS_EQUALS }].stp / self.0[policy].stp
     }
 }
 
@@ -206,22 +207,23 @@ fn save_time(lab: &Lab, parboil: &Parboil, row: &Row) -> Result<[f64; 3]> {
 }
 
 pub fn run(bench: &Bench) -> Result<Findings> {
-    let parboil = Parboil::new(bench.lab, bench.size(128, 32), 4.0, bench.size(2, 4))?;
+    let parboil = Parboil::new(bench.lab, bench.size(128, 64))?;
     let draws: Vec<_> = PROCESSES
         .iter()
-        .flat_map(|&processes| (0..bench.size(2, 2)).map(move |draw| (processes, draw)))
+        .flat_map(|&processes| (0..bench.size(1, 2)).map(move |draw| (processes, draw)))
         .collect();
     let mixes = bench.for_each_seed(|seed| {
         in_parallel(&draws, |&(processes, draw)| {
-            Mix::measure(bench.lab, &parboil.random_mix(processes, seed, draw), &POLICIES)
+            Mix::measure(bench.lab, &parboil.random_mix(processes, seed, draw), POLICIES.len())
         })
     })?;
     let mut findings = Findings::new(
         "Preemptive multiprogramming: context switch against draining",
         format!(
-            "Random mixes of Parboil-like processes on k20, with block lengths, host gaps and context bytes scaled down {} times, grids cut to {} waves \
-             and launches to {}. The first process is urgent and arrives at a random time. Gains are over FCFS; a range is from 2 to 8 processes.",
-            parboil.scale, parboil.most_waves, parboil.most_launches
+            "Random mixes of Parboil-like processes on k20, with block lengths, host gaps and context bytes scaled down {} times, grids cut to {MOST_WAVES} waves \
+             and each kernel launched once. Under NPQ and PPQ one process is urgent and arrives at a random time; under DSS all are equal. Gains are \
+             over FCFS, and PPQ's STP loss is against NPQ. The paper's ranges are from 2 to 8 processes.",
+            parboil.scale
         ),
     );
     report_mixes(&mut findings, &mixes);
@@ -246,17 +248,18 @@ pub fn run(bench: &Bench) -> Result<Findings> {
 
     let mut sheet = Sheet::new(
         "unscaled",
-        "One mix at two scales: the urgent process's gain",
+        "At two scales: the urgent process's gain",
         ["mix", "scale", "ppq:switch", "ppq:drain"],
     );
-    for scale in [parboil.scale, 1] {
-        let scenario = Parboil { scale, most_launches: 1, ..parboil.clone() }.scenario(
-            &UNSCALED_MIX,
-            plan::SEEDS[0],
-            20.0,
-        );
-        let mix = Mix::measure(bench.lab, &scenario, &["fcfs", "ppq:switch", "ppq:drain"])?;
-        sheet.row([&scenario.name], [scale.into(), mix.turnaround_gain(1), mix.turnaround_gain(2)]);
+    for names in &UNSCALED_MIXES[..bench.size(1, 2)] {
+        for scale in [parboil.scale, 1] {
+            let scenario = Parboil { scale, ..parboil.clone() }.scenario(names, plan::SEEDS[0], 40.0);
+            let mix = Mix::measure(bench.lab, &scenario, FCFS_EQUALS)?;
+            sheet.row(
+                [&scenario.name],
+                [scale.into(), mix.turnaround_gain(PPQ_SWITCH), mix.turnaround_gain(PPQ_DRAIN)],
+            );
+        }
     }
     findings.sheet(sheet);
     Ok(findings)
@@ -269,17 +272,17 @@ fn report_mixes(findings: &mut Findings, mixes: &[Mix]) {
     const FAIRNESS: Metric = ("fairness_gain", "fairness gain", Mix::fairness_gain);
     const STP: Metric = ("stp_loss", "STP loss", Mix::stp_loss);
     let figures = [
-        (1, TURNAROUND, "up to 1.6 (recalled)"),
-        (2, TURNAROUND, "2 (recalled) to 15.6 (abstract)"),
-        (3, TURNAROUND, "1.6 to 6 (recalled)"),
-        (2, STP, "1.08 to 1.12 (recalled)"),
-        (3, STP, "1.09 to 1.38 (recalled)"),
-        (4, ANTT, "1.5 to 2 (abstract)"),
-        (5, ANTT, "1.4 to 1.65 (recalled)"),
-        (4, FAIRNESS, "up to 3.4 (abstract)"),
-        (5, FAIRNESS, "1.05 to 2.7 (recalled)"),
-        (4, STP, "1.06 to 1.34 (recalled)"),
-        (5, STP, "1.08 to 1.5 (recalled)"),
+        (NPQ, TURNAROUND, "up to 1.6 (recalled)"),
+        (PPQ_SWITCH, TURNAROUND, "2 (recalled) to 15.6 (abstract)"),
+        (PPQ_DRAIN, TURNAROUND, "1.6 to 6 (recalled)"),
+        (PPQ_SWITCH, STP, "1.08 to 1.12 (recalled)"),
+        (PPQ_DRAIN, STP, "1.09 to 1.38 (recalled)"),
+        (DSS_SWITCH, ANTT, "1.5 to 2 (abstract)"),
+        (DSS_DRAIN, ANTT, "1.4 to 1.65 (recalled)"),
+        (DSS_SWITCH, FAIRNESS, "up to 3.4 (abstract)"),
+        (DSS_DRAIN, FAIRNESS, "1.05 to 2.7 (recalled)"),
+        (DSS_SWITCH, STP, "1.06 to 1.34 (recalled)"),
+        (DSS_DRAIN, STP, "1.08 to 1.5 (recalled)"),
     ];
     let by_size = |policy: usize, of: fn(&Mix, usize) -> f64| {
         PROCESSES.map(|processes| {
@@ -302,15 +305,15 @@ fn report_mixes(findings: &mut Findings, mixes: &[Mix]) {
     let mut sheet = Sheet::new(
         "mixes",
         "The urgent process's turnaround, in cycles",
-        [&["mix", "seed"][..], &POLICIES].concat(),
+        [&["mix", "seed"][..], &POLICIES[..FCFS_EQUALS]].concat(),
     );
     for Mix(summaries) in mixes {
-        let turnarounds = summaries.iter().map(|summary| summary.apps[0].cycles as f64);
+        let turnarounds = summaries[..FCFS_EQUALS].iter().map(|summary| summary.apps[0].cycles as f64);
         sheet.row([&summaries[FCFS].scenario], [summaries[FCFS].seed as f64].into_iter().chain(turnarounds));
     }
     findings.sheet(sheet);
     for (title, policies, (_, label, of)) in
-        [("Priority", 1..4, TURNAROUND), ("Dynamic Spatial Sharing", 4..6, ANTT)]
+        [("Priority", NPQ..=PPQ_DRAIN, TURNAROUND), ("Dynamic Spatial Sharing", DSS_SWITCH..=DSS_DRAIN, ANTT)]
     {
         let plot = Plot::new(&format!("{title} against FCFS"), "processes", label).categories(PROCESSES);
         findings.plot(policies.fold(plot, |plot, policy| plot.bars(POLICIES[policy], by_size(policy, of))));
@@ -324,12 +327,17 @@ mod tests {
     #[test]
     fn a_switch_serves_an_urgent_process_sooner_than_a_drain_and_dss_is_fairer() {
         let lab = crate::study::test_lab();
-        let parboil = Parboil::new(lab, 128, 4.0, 1).unwrap();
+        let parboil = Parboil::new(lab, 128).unwrap();
         let scenario =
             Scenario { preset: "tiny".to_owned(), ..parboil.scenario(&["spmv", "tpacf"], 1, 100.0) };
-        let mix = Mix::measure(lab, &scenario, &POLICIES).unwrap();
-        let [npq, switch, drain] = [1, 2, 3].map(|policy| mix.turnaround_gain(policy));
+        let mix = Mix::measure(lab, &scenario, POLICIES.len()).unwrap();
+        let [npq, switch, drain] = [NPQ, PPQ_SWITCH, PPQ_DRAIN].map(|policy| mix.turnaround_gain(policy));
         assert!(switch > drain && drain > npq && npq >= 1.0, "{switch} {drain} {npq}");
-        assert!(mix.antt_gain(4) > 1.0 && mix.fairness_gain(4) > 1.0);
+        assert!(mix.antt_gain(DSS_SWITCH) > 1.0 && mix.fairness_gain(DSS_SWITCH) > 1.0);
+        for policy in [FCFS, NPQ] {
+            let drained =
+                lab.run(&scenario.with_policy(&format!("{}:drain", POLICIES[policy])), &Options::default());
+            assert_eq!(drained.unwrap().result_line, mix.0[policy].result_line);
+        }
     }
 }

@@ -10,9 +10,11 @@ use super::{Bench, highest, in_parallel, mean, plan, relative_error, with_apps};
 use crate::record::{Epoch, Run};
 use crate::{App, Error, Kernel, Lab, Options, Result, Scenario, mdm};
 
-/// HSM's epoch is recalled as 500,000 cycles. Epochs and context bytes are divided by this.
+/// Epochs and context bytes are divided by this.
 pub const SCALE: u32 = 100;
-pub const EPOCH: u32 = 500_000 / SCALE;
+pub const EPOCH: u32 = FULL_EPOCH / SCALE;
+/// HSM's, as recalled.
+const FULL_EPOCH: u32 = 500_000;
 const ENDLESS_WAVES: f64 = 4096.0;
 /// The run goes on this long after its last epoch, for that epoch's estimates.
 const ESTIMATE_CYCLES: u64 = 3000;
@@ -26,6 +28,7 @@ pub struct Steady<'a> {
     pub alone: BTreeMap<String, Alone>,
 }
 
+#[derive(Clone)]
 pub struct Alone {
     pub app: App,
     pub fills_the_gpu: bool,
@@ -64,7 +67,7 @@ impl Window {
     }
 
     /// A counter's mean in each cycle.
-    pub fn rate(&self, counter: &str) -> f64 {
+    fn rate(&self, counter: &str) -> f64 {
         mean(self.0.iter().map(|epoch| rate(epoch, counter)))
     }
 
@@ -110,15 +113,13 @@ impl Sample {
 
 /// A scenario for [`Steady`], with no applications yet.
 pub fn blank(preset: &str, seed: u64) -> Scenario {
-    let settings =
-        [("epoch", EPOCH), ("latency_bound", EPOCH / 4)].map(|(name, value)| (name.to_owned(), value)).into();
-    Scenario {
-        seed,
-        settings,
-        context_scale: SCALE,
-        mechanism: "auto".to_owned(),
-        ..Scenario::new(preset, Vec::new())
-    }
+    scaled(Scenario { seed, mechanism: "auto".to_owned(), ..Scenario::new(preset, Vec::new()) }, SCALE)
+}
+
+fn scaled(mut blank: Scenario, scale: u32) -> Scenario {
+    let epoch = FULL_EPOCH / scale;
+    blank.settings.extend([("epoch".to_owned(), epoch), ("latency_bound".to_owned(), epoch / 4)]);
+    Scenario { context_scale: scale, ..blank }
 }
 
 impl<'a> Steady<'a> {
@@ -131,13 +132,17 @@ impl<'a> Steady<'a> {
         Ok(steady)
     }
 
+    /// With whole epochs and contexts, for runs of one epoch. The kernels' speeds alone stay as they were measured.
+    pub fn unscaled(&self) -> Self {
+        Self { lab: self.lab, blank: scaled(self.blank.clone(), 1), epochs: 1, alone: self.alone.clone() }
+    }
+
     fn run_alone(&self, kernel: &Kernel) -> Result<Alone> {
         let as_given =
             Scenario { max_cycles: Some(1), ..with_apps(&self.blank, [App::of_kernel(kernel.clone())]) };
         let workload = self.lab.workload(&as_given)?;
         let (grid, parameters) = (&workload.apps[0].grids[0], &workload.parameters);
-        let fills_the_gpu =
-            i64::from(grid.blocks) >= i64::from(grid.blocks_per_sm(parameters)) * parameters["num_sms"];
+        let fills_the_gpu = grid.fills_the_gpu(parameters);
         let lengthen = fills_the_gpu && !grid.is_endless();
         let app =
             App::of_kernel(if lengthen { kernel.clone().with_waves(ENDLESS_WAVES) } else { kernel.clone() });
@@ -152,7 +157,7 @@ impl<'a> Steady<'a> {
     }
 
     fn run(&self, apps: Vec<App>, policy: &str, epochs: u32) -> Result<Run> {
-        let max_cycles = Some(u64::from(epochs * EPOCH) + ESTIMATE_CYCLES);
+        let max_cycles = Some(u64::from(epochs * self.blank.settings["epoch"]) + ESTIMATE_CYCLES);
         self.lab.run(
             &Scenario { max_cycles, ..with_apps(&self.blank.with_policy(policy), apps) },
             &Options::default(),
@@ -232,6 +237,10 @@ pub fn report_errors(
     };
     let filling = || errors(|sample| sample.fills_the_gpu);
     let names = |key: &str, label: &str| (format!("{prefix}{key}"), format!("{estimator} estimate: {label}"));
+    let epochs = samples
+        .iter()
+        .filter(|sample| sample.fills_the_gpu)
+        .map(|sample| (sample.seed, sample.epoch_error(estimator)));
     let (key, label) = names("mean_error", "mean error");
     findings.mean(&key, &label, filling(), papers[0]);
     let (key, label) = names("worst_error", "worst error");
@@ -239,10 +248,6 @@ pub fn report_errors(
     let (key, label) = names("mean_error_divergent", "mean error, divergent kernels");
     findings.mean(&key, &label, errors(|sample| sample.fills_the_gpu && sample.divergent), "");
     let (key, label) = names("mean_error_single_epochs", "mean error of single epochs");
-    let epochs = samples
-        .iter()
-        .filter(|sample| sample.fills_the_gpu)
-        .map(|sample| (sample.seed, sample.epoch_error(estimator)));
     findings.mean(&key, &label, epochs.filter(|(_, error)| error.is_finite()), "");
     let (key, label) = names("mean_error_small_grids", "mean error, mixes with a small grid");
     findings.mean(&key, &label, errors(|sample| !sample.fills_the_gpu), "");

@@ -113,9 +113,7 @@ impl Image {
             return Err(scenario.place.key("mechanism").locate(error));
         };
         let grids = workload.apps.iter().flat_map(|process| &process.grids);
-        let longest_wait = grids
-            .map(|grid| if let Code::Described(program) = &grid.code { program.longest_wait } else { 0 })
-            .max();
+        let longest_wait = grids.map(super::Grid::longest_wait).max();
 
         self.field("version", FORMAT_VERSION);
         self.field("policy_letters", scenario.policy.len());
