@@ -13,6 +13,7 @@ mod motion;
 mod outputs;
 mod polling;
 mod propagate;
+mod scatter;
 mod simplify;
 mod split;
 mod tables;
@@ -75,6 +76,7 @@ fn reduce(unit: &mut Unit) {
     split::cells(unit);
     constants::fold(unit);
     dead::sweep(unit);
+    scatter::decoders(unit);
     split::gather_bits(unit);
 }
 

@@ -1,4 +1,5 @@
-//! What ran and what was skipped. Runs are counted exactly; the cost of each is the optimiser's estimate.
+//! What ran and what was skipped. A long run is counted only in stretches, and the cost of each cell is the
+//! optimiser's estimate.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -6,7 +7,6 @@ use std::fmt;
 use warptick_compiler::analysis::typical_cost;
 
 use crate::program::Compiled;
-use crate::state::State;
 
 /// How many source lines the profile lists.
 const LINES: usize = 15;
@@ -22,7 +22,7 @@ pub struct Activity {
 }
 
 impl Activity {
-    pub(crate) fn measure(compiled: &Compiled, state: &State, cycles: u64) -> Option<Activity> {
+    pub(crate) fn measure(compiled: &Compiled, counts: &[u64], cycles: u64) -> Option<Activity> {
         let (jit, design) =
             (compiled.jit.as_ref().filter(|_| compiled.options.profile)?, &compiled.netlist.design);
         let (mut runs, mut possible_runs) = (0, 0);
@@ -35,7 +35,7 @@ impl Activity {
             for (index, cell) in
                 unit.cells.iter().enumerate().filter(|(_, cell)| cell.is_logic() || cell.is_clocked())
             {
-                let count = jit.runs(compiled, state, number, index);
+                let count = jit.counters.runs(counts, &cell.body);
                 (runs, possible_runs) = (runs + count, possible_runs + cycles * unit.roots.len() as u64);
                 let work = count as f64 * f64::from(typical_cost(&unit.code, &cell.body));
                 let at = design.sources.location(cell.span);

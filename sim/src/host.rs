@@ -29,6 +29,8 @@ pub(crate) struct Control {
     pub attention: u64,
     /// Loop passes left until `Host::refuel`.
     pub fuel: u64,
+    /// The address of `Host::counts`.
+    pub counts: usize,
 }
 
 /// A system call in the netlist.
@@ -64,6 +66,8 @@ pub(crate) struct Host {
     pub threads: Threads,
     pub updates: Updates,
     pub cover: Vec<u64>,
+    /// How often each block of the machine code has run.
+    pub counts: Vec<u64>,
     pub stop: Option<Arc<AtomicBool>>,
     /// For machine code, which names an instance by its address.
     pub state_address: usize,
@@ -77,6 +81,7 @@ impl Host {
     pub fn new(compiled: Arc<Compiled>, runtime: Runtime, stop: Option<Arc<AtomicBool>>) -> Host {
         Host {
             control: Control { fuel: FUEL, ..Control::default() },
+            counts: compiled.jit.as_ref().map_or_else(Vec::new, |jit| jit.counters.zeros()),
             cover: vec![0; compiled.netlist.design.cover_points.len()],
             compiled,
             runtime,

@@ -10,11 +10,14 @@ mod exprs;
 mod groups;
 mod memory;
 mod native;
+mod profile;
 mod stmts;
 mod tuning;
 mod wakeups;
+mod ways;
 mod wide;
 
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use cranelift_codegen::control::ControlPlane;
@@ -38,7 +41,7 @@ use crate::state::State;
 use crate::threads::Routine;
 use builder::Builder;
 use native::{Callback, Code};
-use tuning::Busy;
+use profile::{Counters, Profile};
 use wakeups::Mark;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -83,11 +86,12 @@ const PHASES: [Phase; 4] = [Phase::Settle, Phase::Clock, Phase::Close, Phase::Sa
 struct Plan<'a> {
     compiled: &'a Compiled,
     wakeups: &'a Wakeups,
+    counters: &'a Counters,
     isa: OwnedTargetIsa,
     /// The first functions are those of the `PHASES`.
     functions: FxHashMap<Job, usize>,
     /// Present for tuned code, which serves only clock events and the settling right after them.
-    busy: Option<&'a Busy>,
+    profile: Option<&'a Profile>,
 }
 
 pub(crate) struct Jit {
@@ -97,6 +101,8 @@ pub(crate) struct Jit {
     routines: Vec<Vec<[usize; 2]>>,
     closes: bool,
     compile_time: Duration,
+    pub counters: Counters,
+    latest: Mutex<Option<Arc<Tuned>>>,
     /// The flags that each input of the top raises.
     inputs: FxHashMap<VarId, Vec<Mark>>,
     pub code_bytes: Vec<usize>,
@@ -194,14 +200,19 @@ impl Plan<'_> {
 }
 
 impl<'a> Plan<'a> {
-    fn new(compiled: &'a Compiled, wakeups: &'a Wakeups, busy: Option<&'a Busy>) -> Plan<'a> {
-        let functions = jobs(compiled, busy.is_some()).into_iter().zip(0..).collect();
-        Plan { compiled, wakeups, isa: host_isa(), functions, busy }
+    fn new(
+        compiled: &'a Compiled,
+        wakeups: &'a Wakeups,
+        counters: &'a Counters,
+        profile: Option<&'a Profile>,
+    ) -> Plan<'a> {
+        let functions = jobs(compiled, profile.is_some()).into_iter().zip(0..).collect();
+        Plan { compiled, wakeups, isa: host_isa(), functions, counters, profile }
     }
 
     /// The code, and how many bytes of it each unit has.
     fn build(&self) -> (Code, Vec<usize>) {
-        let (compiled, jobs) = (self.compiled, jobs(self.compiled, self.busy.is_some()));
+        let (compiled, jobs) = (self.compiled, jobs(self.compiled, self.profile.is_some()));
         let scratch = || (cranelift_codegen::Context::new(), FunctionBuilderContext::new());
         let built = jobs.iter().enumerate().par_bridge();
         let built = built
@@ -211,7 +222,7 @@ impl<'a> Plan<'a> {
 
         let mut module = JITModule::new(JITBuilder::with_isa(self.isa.clone(), default_libcall_names()));
         let (signature, suffix) =
-            (builder::signature(&*self.isa), if self.busy.is_some() { "_tuned" } else { "" });
+            (builder::signature(&*self.isa), if self.profile.is_some() { "_tuned" } else { "" });
         let declare = |job: &Job| {
             module
                 .declare_function(&(job.name(compiled) + suffix), Linkage::Local, &signature)
@@ -230,19 +241,15 @@ impl<'a> Plan<'a> {
     }
 
     fn busy_cells(&self, unit: usize, group: usize) -> u32 {
-        self.busy.map_or(0, |busy| busy.0[unit][group])
+        self.profile.map_or(0, |profile| profile.busy[unit][group])
     }
-}
-
-fn tune(compiled: &Compiled, busy: &Busy) -> Code {
-    Plan::new(compiled, &compiled.jit.as_ref().expect("only machine code is tuned").wakeups, Some(busy))
-        .build()
-        .0
 }
 
 impl Jit {
     pub fn new(compiled: &Compiled, wakeups: Wakeups) -> Jit {
-        let (netlist, start, plan) = (&compiled.netlist, Instant::now(), Plan::new(compiled, &wakeups, None));
+        let (netlist, start, counters) =
+            (&compiled.netlist, Instant::now(), Counters::new(&compiled.netlist));
+        let plan = Plan::new(compiled, &wakeups, &counters, None);
         let (code, code_bytes) = plan.build();
         let function = |job| plan.functions.get(&job).copied().unwrap_or(usize::MAX);
         let routines = netlist.units.iter().enumerate().map(|(unit, contents)| {
@@ -261,6 +268,8 @@ impl Jit {
                 .collect(),
             code_bytes,
             wakeups,
+            counters,
+            latest: Mutex::default(),
         }
     }
 
@@ -270,16 +279,11 @@ impl Jit {
         self.wake_all(compiled, state);
     }
 
-    /// Raises every flag, and starts counting runs from 0.
     fn wake_all(&self, compiled: &Compiled, state: &mut State) {
-        for (number, (unit, layout)) in compiled.netlist.units.iter().zip(&compiled.layout.units).enumerate()
-        {
+        for (unit, layout) in compiled.netlist.units.iter().zip(&compiled.layout.units) {
             for base in (0..unit.roots.len()).map(|instance| layout.base(instance)) {
                 for (group, cells) in unit.groups.iter().enumerate() {
                     state.write_word(base + layout.flags(group), 4, (1 << cells.len()) - 1);
-                    cells.clone().for_each(|cell| {
-                        _ = state.write_word(base + self.wakeups.counter(compiled, number, cell), 8, 0)
-                    });
                 }
             }
         }
@@ -316,14 +320,5 @@ impl Jit {
         for mark in &self.inputs[&input] {
             state.write_word(mark.flags, 4, state.read_word(mark.flags, 4) | u64::from(mark.cells));
         }
-    }
-
-    /// How often a cell has run, in all instances.
-    pub fn runs(&self, compiled: &Compiled, state: &State, unit: usize, cell: usize) -> u64 {
-        let counter = self.wakeups.counter(compiled, unit, cell);
-        let instances = 0..compiled.netlist.units[unit].roots.len();
-        instances
-            .map(|instance| state.read_word(compiled.layout.units[unit].base(instance) + counter, 8))
-            .sum()
     }
 }

@@ -13,6 +13,7 @@ use warptick_compiler::{
 use crate::jit::{self, Jit, Wakeups};
 use crate::layout::Layout;
 use crate::simulation::{Outcome, RunOptions, Simulation};
+use crate::state::State;
 
 /// A loop of words that has not settled after this many passes never will.
 pub(crate) const MAX_SETTLING_PASSES: u32 = 100_000;
@@ -35,7 +36,7 @@ pub struct BuildOptions {
     pub engine: Engine,
     pub observe: Observe,
     pub random_init: bool,
-    /// Counts the runs of each cell, for `Outcome::activity`.
+    /// Asks for `Outcome::activity`.
     pub profile: bool,
 }
 
@@ -81,6 +82,7 @@ impl Program {
             None => Layout::new(&netlist, |_| 0, |_| true),
         };
         let layout = layout
+            .and_then(|layout| State::check_room(&layout).map(|()| layout))
             .map_err(|error| Refusal { sources: netlist.design.sources.clone(), diagnostics: vec![error] })?;
         let flags = |wanted: fn(Edge) -> bool| {
             let events = netlist

@@ -29,7 +29,7 @@ pub(crate) struct Scheduler {
     pub host: Host,
     /// Absent when there is machine code.
     reference: Option<Reference>,
-    tuner: Tuner,
+    pub tuner: Tuner,
     /// Whether logic has not settled since clocked cells ran.
     just_clocked: bool,
     /// The last thread to run, as the likely cause of a loop.
@@ -188,13 +188,13 @@ impl Scheduler {
     #[inline]
     fn tune(&mut self) {
         if self.host.control.events >= self.tuner.due {
-            self.tuner.act(&self.compiled, &mut self.state, self.host.control.events);
+            self.tuner.act(&mut self.state, &mut self.host);
         }
     }
 
     pub fn tune_now(&mut self) {
         if self.compiled.jit.is_some() {
-            self.tuner.tune_now(&self.compiled, &self.state, self.host.control.events);
+            self.tuner.tune_now(&self.host);
         }
     }
 

@@ -316,8 +316,9 @@ impl Simulation {
         if !self.scheduler.host.abandoned && !self.wave_refused {
             self.scheduler.run_all(|role| *role == Role::Final);
         }
-        let Scheduler { compiled, state, mut host, .. } = self.scheduler;
+        let Scheduler { compiled, mut host, tuner, .. } = self.scheduler;
         host.runtime.flush();
+        let (counts, counted_cycles) = tuner.counted(&host);
         let outcome = Outcome {
             end: host.runtime.end.unwrap_or(End::Idle),
             time: host.control.time,
@@ -328,7 +329,7 @@ impl Simulation {
             failures: host.runtime.failures.clone(),
             wave_refused: self.wave_refused,
             cover: host.cover,
-            activity: Activity::measure(&compiled, &state, host.control.cycles),
+            activity: Activity::measure(&compiled, &counts, counted_cycles),
         };
         (outcome, host.runtime)
     }

@@ -3,7 +3,7 @@
 use memmap2::{MmapMut, MmapOptions};
 use warptick_compiler::ir::Storage;
 use warptick_compiler::netlist::Home;
-use warptick_compiler::{Bits, Netlist};
+use warptick_compiler::{Bits, Diagnostic, Netlist, Span};
 
 use crate::layout::{Layout, bytes_of};
 
@@ -11,10 +11,24 @@ pub(crate) struct State {
     pub bytes: MmapMut,
 }
 
+fn zero_pages(layout: &Layout) -> std::io::Result<MmapMut> {
+    MmapOptions::new().len(layout.size).no_reserve_swap().map_anon()
+}
+
 impl State {
+    pub fn check_room(layout: &Layout) -> Result<(), Diagnostic> {
+        zero_pages(layout).map(drop).map_err(|why| {
+            let message = format!(
+                "the system refuses {} MiB of address space for the design's variables: {why}",
+                layout.size >> 20
+            );
+            Diagnostic::error(Span::default(), message)
+        })
+    }
+
     pub fn new(netlist: &Netlist, layout: &Layout) -> State {
-        let bytes = MmapOptions::new().len(layout.size).no_reserve_swap().map_anon();
-        let mut state = State { bytes: bytes.expect("the layout fits in the address space") };
+        let mut state =
+            State { bytes: zero_pages(layout).expect("there was room when the program was built") };
         for (number, unit) in netlist.units.iter().enumerate() {
             for (var, declared) in &unit.code.vars {
                 let Storage::Table(table) = &declared.storage else { continue };

@@ -10,7 +10,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::analysis::{RegionIndex, Regions};
 use crate::ir::*;
-use crate::netlist::{Cell, Netlist, Unit, components, logic_graph};
+use crate::netlist::{Cell, Netlist, Role, Unit, components, logic_graph};
 
 /// One bit for each imaginary cycle.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -54,6 +54,10 @@ pub(super) struct Activity {
     /// Who writes which bits, as an index into `changes`.
     writers: RegionIndex<usize>,
     changes: Vec<Pattern>,
+    /// For each cell, how much rarer than its own changes are those of each variable that it writes.
+    spread: Vec<u32>,
+    /// These change between clock events too.
+    clocks: FxHashSet<VarId>,
     /// The variables that change in every cycle.
     pub restless: FxHashSet<VarId>,
 }
@@ -81,7 +85,23 @@ impl Activity {
             true => Pattern::random(number, 3),
             false => Pattern::random(number, 6),
         });
-        let mut activity = Activity { writers, changes: changes.collect(), restless };
+        let spread = unit.cells.iter().map(|cell| {
+            match cell.is_logic() && cell.footprint.certain.vars().next().is_none() {
+                true => cell.footprint.writes.vars().count().max(1).ilog2().saturating_sub(1),
+                false => 0,
+            }
+        });
+        let clocks = unit.cells.iter().filter_map(|cell| match cell.role {
+            Role::Thread { clock, .. } => Some(clock?.var),
+            _ => None,
+        });
+        let mut activity = Activity {
+            writers,
+            changes: changes.collect(),
+            spread: spread.collect(),
+            clocks: clocks.collect(),
+            restless,
+        };
         let graph = logic_graph(std::slice::from_ref(unit));
         for number in components(&graph).into_iter().flatten().map(|node| graph[node].1) {
             let (code, cell) = (&unit.code, &unit.cells[number]);
@@ -108,14 +128,17 @@ impl Activity {
         self.of_regions(&cell.footprint.reads)
     }
 
+    pub fn reads_clock(&self, cell: &Cell) -> bool {
+        cell.footprint.reads.vars().any(|var| self.clocks.contains(&var))
+    }
+
     fn of_regions(&self, reads: &Regions) -> Pattern {
         let patterns =
             reads.iter().map(|(var, bits)| match (self.restless.contains(&var), self.writers.has(var)) {
                 (true, _) => Pattern::ALWAYS,
-                (_, true) => self
-                    .writers
-                    .touching(var, bits)
-                    .fold(Pattern::default(), |any, (cell, _)| any | self.changes[cell]),
+                (_, true) => self.writers.touching(var, bits).fold(Pattern::default(), |any, (cell, _)| {
+                    any | self.changes[cell] & Pattern::random((var, cell), self.spread[cell])
+                }),
                 (_, false) => Pattern::random((var, 0), 3),
             });
         patterns.fold(Pattern::default(), BitOr::bitor)

@@ -32,6 +32,7 @@ struct Load {
     wakes: Pattern,
     work: f32,
     size: u32,
+    reads_clock: bool,
 }
 
 impl Load {
@@ -40,6 +41,7 @@ impl Load {
             wakes: activity.wakes(cell),
             work: typical_cost(code, &cell.body),
             size: size(code, &cell.body),
+            reads_clock: activity.reads_clock(cell),
         }
     }
 
@@ -53,6 +55,7 @@ impl Load {
             wakes: self.wakes | other.wakes,
             work: self.work + other.work,
             size: self.size.saturating_add(other.size),
+            reads_clock: self.reads_clock,
         }
     }
 
@@ -64,7 +67,7 @@ impl Load {
             return None;
         }
         Some(self.cost() + other.cost() + bonus - both.cost())
-            .filter(|&gain| gain >= 0.0 && both.size <= MAX_SIZE)
+            .filter(|&gain| gain >= 0.0 && self.reads_clock == other.reads_clock && both.size <= MAX_SIZE)
     }
 }
 

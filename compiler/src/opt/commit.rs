@@ -122,7 +122,7 @@ pub(super) fn in_place(unit: &mut Unit) {
         if cell.footprint.reads.vars().any(|var| copies.contains_key(&var)) {
             code.rename_reads(&mut cell.body, &copies);
         }
-        let Hazards { looped, delayed, mut first_late, .. } = Hazards::find(code, &cell.body);
+        let delayed = Hazards::find(code, &cell.body).delayed;
         let mut keep = Vec::new();
         for (var, bits) in cell.footprint.writes.iter().filter(|(var, _)| delayed.contains(var)) {
             let read_later = readers.touching(var, bits).any(|(reader, _)| reader > number);
@@ -139,44 +139,54 @@ pub(super) fn in_place(unit: &mut Unit) {
         }
         extra
             .extend((!keep.is_empty()).then(|| Cell::new(Role::Logic { continuous: true }, keep, cell.span)));
-        let (mut before, mut old) = (Vec::new(), FxHashMap::default());
-        first_late.retain(|&var, &mut site| {
-            let limit =
-                if looped.get(&var).is_some_and(|&last| last >= site) { SMALL_FOR_LOOPS } else { SMALL };
-            if racy.contains(var) || words(code, var) > limit {
-                return true;
-            }
-            let copy = copies.get(&var).copied().unwrap_or_else(|| code.twin(var, Storage::Local));
-            before.extend(if code.is_local(copy) { code.copy(copy, var) } else { Vec::new() });
-            old.insert(var, copy);
-            false
-        });
-        code.rename_reads(&mut cell.body, &old);
+        for block in separate_ways(&mut cell.body) {
+            let Hazards { looped, mut first_late, .. } = Hazards::find(code, block);
+            let (mut before, mut old) = (Vec::new(), FxHashMap::default());
+            first_late.retain(|&var, &mut site| {
+                let limit =
+                    if looped.get(&var).is_some_and(|&last| last >= site) { SMALL_FOR_LOOPS } else { SMALL };
+                if racy.contains(var) || words(code, var) > limit {
+                    return true;
+                }
+                let copy = copies.get(&var).copied().unwrap_or_else(|| code.twin(var, Storage::Local));
+                before.extend(if code.is_local(copy) { code.copy(copy, var) } else { Vec::new() });
+                old.insert(var, copy);
+                false
+            });
+            code.rename_reads(block, &old);
 
-        let mut lander = Lander {
-            code,
-            appliers: &mut appliers,
-            landings: &mut landings,
-            first_late,
-            site: 0,
-            before,
-            after: Vec::new(),
-            last: &mut last,
-        };
-        lander.block(&mut cell.body, false);
-        let Lander { before, after, .. } = lander;
-        cell.body.splice(..0, before);
-        cell.body.extend(after);
-        landings.retain(|_, landing| *landing > Landing::EndOfCell);
-        if !old.is_empty() {
-            motion::sink_statements(code, &mut cell.body);
+            let mut lander = Lander {
+                code,
+                appliers: &mut appliers,
+                landings: &mut landings,
+                first_late,
+                site: 0,
+                before,
+                after: Vec::new(),
+                last: &mut last,
+            };
+            lander.block(block, false);
+            let Lander { before, after, .. } = lander;
+            block.splice(..0, before);
+            block.extend(after);
+            landings.retain(|_, landing| *landing > Landing::EndOfCell);
         }
+        motion::sink_statements(code, &mut cell.body);
     }
     cells.extend(extra.into_iter().chain(appliers.cells));
     if !last.is_empty() {
         cells.push(Cell::new(Role::Clocked((0..events.len() as u32).collect()), last, Span::default()));
     }
     unit.analyse();
+}
+
+/// Blocks that hold all the non-blocking assignments, and of which only one runs, to the end of the cell.
+fn separate_ways(block: &mut Block) -> Vec<&mut Block> {
+    let is_delayed = |stmt: &Stmt| matches!(stmt, Stmt::Assign { timing, .. } if *timing != Timing::Blocking);
+    if !matches!(&block[..], [before @ .., Stmt::If { .. }] if !contains(before, &is_delayed)) {
+        return vec![block];
+    }
+    block.last_mut().into_iter().flat_map(Stmt::blocks_mut).flat_map(separate_ways).collect()
 }
 
 /// Finds the reads in one cell that can follow a non-blocking write of the same bits.

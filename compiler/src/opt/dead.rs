@@ -70,7 +70,37 @@ fn live<'a>(
     live
 }
 
+/// Drops each assignment to a local that its block is certain to replace unread, and gives the locals that the
+/// block replaces so. `uses` grows by the variables that it reads, and by `None` for a jump.
+fn drop_overwritten(code: &Code, block: &mut Block, uses: &mut Vec<Option<VarId>>) -> FxHashSet<VarId> {
+    let mut replaced = FxHashSet::default();
+    for mut stmt in std::mem::replace(block, Vec::with_capacity(block.len())).into_iter().rev() {
+        if let Stmt::Assign { place, timing: Timing::Blocking, .. } = stmt
+            && place == place.var.into()
+            && code.is_local(place.var)
+            && !replaced.insert(place.var)
+        {
+            continue;
+        }
+        let (start, is_branch) = (uses.len(), matches!(stmt, Stmt::If { .. } | Stmt::Switch { .. }));
+        let ways = stmt.blocks_mut().into_iter().map(|way| drop_overwritten(code, way, uses));
+        replaced.extend(ways.reduce(|all, way| &all & &way).filter(|_| is_branch).unwrap_or_default());
+        uses.extend(stmt.exprs().into_iter().flat_map(|&id| code.vars_in(id)).map(Some));
+        uses.extend(matches!(stmt, Stmt::Break(_)).then_some(None));
+        for used in &uses[start..] {
+            match used {
+                Some(var) => _ = replaced.remove(var),
+                None => replaced.clear(),
+            }
+        }
+        block.push(stmt);
+    }
+    block.reverse();
+    replaced
+}
+
 pub(super) fn sweep_locals(code: &Code, body: &mut Block) {
+    drop_overwritten(code, body, &mut Vec::new());
     let live = live(code, std::iter::once(&*body), |var| !code.is_local(var));
     retain(body, &mut |stmt| {
         is_essential(stmt) || stmt.targets().iter().any(|var| !code.is_local(**var) || live.contains(var))

@@ -65,7 +65,7 @@ struct Lanes<'a> {
     carried: FxHashSet<VarId>,
 }
 
-fn conjuncts(code: &Code, id: ExprId) -> Vec<ExprId> {
+pub(super) fn conjuncts(code: &Code, id: ExprId) -> Vec<ExprId> {
     match code.exprs[id] {
         Expr::Binary(Binary::And, a, b) => [conjuncts(code, a), conjuncts(code, b)].concat(),
         _ => vec![id],
@@ -287,8 +287,14 @@ impl Lanes<'_> {
         let last_wins = overwrites
             && [&Storage::Static, &Storage::Local].into_iter().all(independent)
             && tests.iter().flat_map(|&test| code.vars_in(test)).all(|var| !self.written.contains(&var));
+        // A test that only the body can change ends the loop when it fails.
+        let latch = tests.iter().position(|&test| {
+            let vars = code.vars_in(test);
+            !vars.contains(&self.var) && vars.iter().any(|var| self.written.contains(var))
+        });
         let once = last_wins || stop.is_some() || matches!(body.last(), Some(Stmt::Break(_)));
         let not_yet = stop.map(|at| tests.remove(at));
+        let latch = latch.filter(|_| !once).map(|at| tests.remove(at));
         descending ^= last_wins;
 
         let code = &mut *self.s.code;
@@ -307,6 +313,7 @@ impl Lanes<'_> {
             body.push(Stmt::when(code.exprs.any(bits), inner));
         } else {
             inner.extend(once.then_some(Stmt::Break(label)));
+            inner.extend(latch.map(|goes_on| Stmt::when(code.exprs.not(goes_on), vec![Stmt::Break(label)])));
             let inner = if let Some(test) = test { vec![Stmt::when(test, inner)] } else { inner };
             body.push(Stmt::Labelled {
                 label,
@@ -315,6 +322,6 @@ impl Lanes<'_> {
         }
         code.rename_reads(&mut body, &[(self.var, var)].into_iter().collect());
         block.extend(body);
-        if let Some(not_yet) = not_yet { vec![Stmt::when(not_yet, block)] } else { block }
+        if let Some(not_yet) = not_yet.or(latch) { vec![Stmt::when(not_yet, block)] } else { block }
     }
 }

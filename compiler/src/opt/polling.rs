@@ -6,6 +6,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::activity::{Activity, past_reset};
+use super::dead;
 use crate::analysis::{Bounds, typical_cost};
 use crate::ir::*;
 use crate::netlist::{Role, Unit};
@@ -64,11 +65,25 @@ pub(super) fn insert(unit: &mut Unit, activity: &Activity) {
                 out.extend((!needless).then(|| Stmt::schedule(ScheduleOp::Arm(class), vec![used], vec![])));
                 out.push(stmt);
             });
+            drop_repeats(code, &mut cell.body, class);
             cell.polled.extend(
                 cell.footprint.reads.vars().filter(|var| polled.contains(var)).map(|var| (var, class)),
             );
         }
     }
+}
+
+/// Once a cell is armed for certain, what follows need not arm it.
+fn drop_repeats(code: &Code, block: &mut Block, class: Polled) {
+    let arms = |stmt: &Stmt| matches!(stmt, Stmt::System(call) if *call.op == SystemOp::Schedule(ScheduleOp::Arm(class)));
+    if let Some(at) =
+        block.iter().position(|stmt| arms(stmt) && code.exprs.as_const(*stmt.exprs()[0]).is_some())
+    {
+        let mut rest = block.split_off(at + 1);
+        dead::retain(&mut rest, &mut |stmt| !arms(stmt));
+        block.append(&mut rest);
+    }
+    block.iter_mut().flat_map(Stmt::blocks_mut).for_each(|inner| drop_repeats(code, inner, class));
 }
 
 /// Visits the variables that an expression uses whatever the others hold.

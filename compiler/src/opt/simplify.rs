@@ -294,6 +294,7 @@ impl Simplifier<'_> {
                 let by = self.number(power.into(), 32);
                 self.binary(if op == Mul { Shl } else { Shr }, a, by)
             }
+            Rem if power == Some(0) => self.number(0, width),
             Rem if let Some(power @ 1..) = power => {
                 let low = self.slice(a, 0, power);
                 self.unary(ZeroExtend, low, width)

@@ -115,7 +115,7 @@ fn hollow(stmt: &Stmt) -> Stmt {
     }
 }
 
-fn looped_cells(unit: &Unit) -> FxHashSet<usize> {
+pub(super) fn looped_cells(unit: &Unit) -> FxHashSet<usize> {
     let graph = logic_graph(std::slice::from_ref(unit));
     let loops = components(&graph).into_iter().filter(|component| is_loop(&graph, component));
     loops.flatten().map(|node| graph[node].1).collect()

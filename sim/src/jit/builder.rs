@@ -30,6 +30,9 @@ pub(super) struct Builder<'a> {
     /// The cell being built, and its group.
     pub cell: Option<usize>,
     pub running: Option<Running>,
+    /// How often the code at hand ran in the profile, and whether it lies out of line.
+    pub runs: u64,
+    pub is_cold: bool,
     pub changes: Changes,
     /// Differences that are 0 or 1.
     pub single_bits: FxHashSet<Value>,
@@ -100,6 +103,8 @@ impl<'a> Builder<'a> {
             argument,
             cell: None,
             running: None,
+            runs: 0,
+            is_cold: false,
             changes: Changes::default(),
             single_bits: FxHashSet::default(),
             locals: FxHashMap::default(),
@@ -215,8 +220,16 @@ impl<'a> Builder<'a> {
 
     /// Goes on in a block whose predecessors are all known.
     pub fn enter(&mut self, block: Block) {
-        self.b.switch_to_block(block);
+        self.enter_loop(block);
         self.b.seal_block(block);
+    }
+
+    /// Goes on in a block that must be sealed later.
+    pub fn enter_loop(&mut self, block: Block) {
+        self.b.switch_to_block(block);
+        if self.is_cold {
+            self.cold();
+        }
     }
 
     pub fn jump(&mut self, target: Block) {
@@ -242,11 +255,21 @@ impl<'a> Builder<'a> {
         self.enter(after);
     }
 
+    /// Like `when`, with the body out of line if it is `rare`.
+    pub fn when_seldom(&mut self, rare: bool, condition: Value, body: impl FnOnce(&mut Self)) {
+        let was_cold = self.is_cold;
+        self.is_cold |= rare;
+        self.when(condition, |builder| {
+            body(builder);
+            builder.is_cold = was_cold;
+        });
+    }
+
     /// Repeats `body`, at least once, while the value that it gives is not 0.
     pub fn repeat(&mut self, body: impl FnOnce(&mut Self) -> Value) {
         let head = self.b.create_block();
         self.jump(head);
-        self.b.switch_to_block(head);
+        self.enter_loop(head);
         let again = body(self);
         self.branch(again, true, head);
         self.b.seal_block(head);

@@ -96,13 +96,23 @@ impl Builder<'_> {
         } else {
             0
         };
+        let runs = self.unit.cells[cells.clone()].iter().map(|cell| self.runs_of(&cell.body)).sum::<u64>();
+        let events = self.plan.profile.map_or(0, |profile| profile.events * self.unit.roots.len() as u64);
+        let around = std::mem::replace(&mut self.runs, if busy == 0 { runs.min(events) } else { events });
         let when_any = |builder: &mut Self, mask: u32, body: &mut dyn FnMut(&mut Self)| {
             if mask & certain != 0 {
                 return body(builder);
             }
             let flags = builder.b.use_var(due);
             let any = builder.b.ins().band_imm_u(flags, i64::from(mask));
-            builder.when(any, body);
+            let among = cells.clone().filter(|cell| mask >> (cell - cells.start) & 1 == 1);
+            let runs = among.map(|cell| builder.runs_of(&builder.unit.cells[cell].body)).sum();
+            let around = builder.runs;
+            builder.when_seldom(mask & busy == 0 && builder.is_rare(runs), any, |builder| {
+                builder.runs = runs.min(around);
+                body(builder);
+            });
+            builder.runs = around;
         };
         let bits: Vec<_> = (0..cells.len()).collect();
         for run in bits.chunk_by(|a, b| (busy >> a | busy >> b) & 1 == 0).flat_map(|run| run.chunks(RUN)) {
@@ -116,7 +126,7 @@ impl Builder<'_> {
                 false => each(self),
             }
         }
-        self.running = None;
+        (self.running, self.runs) = (None, around);
     }
 
     /// Whether the current cell runs at every one of its events, and so needs to keep no flag of its own.
@@ -133,19 +143,12 @@ impl Builder<'_> {
 
     fn cell_in_group(&mut self, cell: usize) {
         self.cell = Some(cell);
-        if self.plan.busy.is_none() {
-            let address =
-                self.address(self.base, self.plan.wakeups.counter(self.plan.compiled, self.number, cell));
-            let runs = self.load(address, 8);
-            let runs = self.b.ins().iadd_imm_u(runs, 1);
-            self.store(address, 8, runs);
-        }
         for class in [Polled::Restless, Polled::Payload] {
             if self.unit.cells[cell].polled.iter().any(|polled| polled.1 == class) {
                 self.update_armed(class, |builder, armed, own| builder.b.ins().band_not(armed, own));
             }
         }
-        self.block(&self.unit.cells[cell].body);
+        self.counted(&self.unit.cells[cell].body);
         self.cell = None;
     }
 
@@ -195,10 +198,10 @@ impl Builder<'_> {
         };
         let (compiled, wakeups) = (self.plan.compiled, self.plan.wakeups);
         // The toggle of a clock is no clock event yet, so it must wake busy cells too.
-        let busy = self.plan.busy.filter(|_| self.running.is_some());
+        let profile = self.plan.profile.filter(|_| self.running.is_some());
         // For each cell, the bits of this word that it cares about.
         let mut cares = BTreeMap::<_, u64>::new();
-        for mark in wakeups.marks(compiled, busy, self.number, self.cell, var, bits) {
+        for mark in wakeups.marks(compiled, profile, self.number, self.cell, var, bits) {
             let below = |bit: u64, first: u64| {
                 1u64.unbounded_shl(bit.saturating_sub(first).min(64) as u32).wrapping_sub(1)
             };
@@ -206,7 +209,7 @@ impl Builder<'_> {
                 .map_or(reach, |first| below(mark.bits.end, first) & !below(mark.bits.start, first) & reach);
             *cares.entry((mark.flags, mark.armed, mark.cells)).or_default() |= field;
         }
-        let is_output = wakeups.wakes_top(compiled, busy, self.number, var);
+        let is_output = wakeups.wakes_top(compiled, profile, self.number, var);
         if cares.is_empty() && !is_output {
             return;
         }

@@ -1,7 +1,7 @@
 //! The border between Rust and generated code. All of the project's `unsafe` is here.
 //!
 //! Generated code touches only its state, within the layout that it was built for, the `Control` at the start
-//! of its host, and its own stack. It checks every index that it cannot prove to be in range.
+//! of its host, the host's counts, and its own stack. It checks every index that it cannot prove to be in range.
 #![allow(unsafe_code)]
 
 use std::mem::ManuallyDrop;
@@ -81,7 +81,8 @@ impl Code {
     ) -> u64 {
         assert!(state.bytes.len() == self.state_size && base < self.state_size);
         let start = state.bytes.as_mut_ptr();
-        host.state_address = start.addr();
+        (host.state_address, host.control.counts) =
+            (start.addr(), host.counts.as_mut_ptr().expose_provenance());
         // SAFETY: the state has the layout that the code was built for, and both are borrowed for the call.
         unsafe { self.entries[function](start.add(base), host, argument) }
     }

@@ -4,7 +4,6 @@ use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
-use cranelift_frontend::Switch;
 use warptick_compiler::Span;
 use warptick_compiler::eval::word_count;
 use warptick_compiler::ir::{ExprId, ScheduleOp, Stmt, SystemCall, SystemOp, VarId};
@@ -40,44 +39,13 @@ impl Builder<'_> {
         self.changes = earlier;
     }
 
-    fn ways<'s>(&mut self, ways: impl IntoIterator<Item = (Block, &'s Vec<Stmt>)>, after: Block) {
-        for (start, body) in ways.into_iter().filter(|&(start, _)| start != after) {
-            self.enter(start);
-            if body.iter().any(is_report) {
-                self.cold();
-            }
-            self.block(body);
-            self.jump(after);
-        }
-        self.enter(after);
-    }
-
-    fn start_of_way(&mut self, body: &[Stmt], after: Block) -> Block {
-        if body.is_empty() { after } else { self.b.create_block() }
-    }
-
     fn stmt(&mut self, stmt: &Stmt) {
         match stmt {
             Stmt::Assign { place, value, .. } => self.assign(*place, *value),
-            Stmt::If { condition, then, otherwise } => {
-                let (condition, after) = (self.condition(*condition), self.b.create_block());
-                let (yes, no) = (self.start_of_way(then, after), self.start_of_way(otherwise, after));
-                self.b.ins().brif(condition, yes, &[], no, &[]);
-                self.ways([(yes, then), (no, otherwise)], after);
-            }
-            Stmt::Switch { value, arms, default } => {
-                let (value, after, mut switch) = (self.word(*value), self.b.create_block(), Switch::new());
-                let mut ways = Vec::new();
-                for (numbers, body) in arms.iter().filter(|arm| !arm.0.is_empty()) {
-                    let start = self.start_of_way(body, after);
-                    numbers.iter().for_each(|&number| switch.set_entry(number.into(), start));
-                    ways.push((start, body));
-                }
-                let otherwise = self.start_of_way(default, after);
-                switch.emit(&mut self.b, value, otherwise);
-                self.ways(ways.into_iter().chain([(otherwise, default)]), after);
-            }
+            Stmt::If { condition, then, otherwise } => self.either(*condition, then, otherwise),
+            Stmt::Switch { value, arms, default } => self.switch(*value, arms, default),
             Stmt::For { count: 0, .. } => {}
+            Stmt::For { .. } if self.copy_array(stmt).is_some() => {}
             Stmt::For { var, first, step, count, body } => {
                 let start = self.number(*first as u64);
                 let (counter, end) =
@@ -111,8 +79,8 @@ impl Builder<'_> {
             Stmt::Loop { body, span } => {
                 let head = self.b.create_block();
                 self.jump(head);
-                self.b.switch_to_block(head);
-                self.block(body);
+                self.enter_loop(head);
+                self.counted(body);
                 self.burn_fuel(*span);
                 self.leave_for(head);
                 self.b.seal_block(head);
@@ -150,7 +118,7 @@ impl Builder<'_> {
         } else {
             self.set(var, &[value]);
         }
-        self.block(body);
+        self.counted(body);
     }
 
     fn scan(&mut self, var: VarId, mask: ExprId, descending: bool, body: &[Stmt]) {
@@ -228,9 +196,4 @@ impl Builder<'_> {
             self.set(out, words.expect("the site counted the words"));
         }
     }
-}
-
-/// Printing is slow anyway, so the way to it is kept off the hot path.
-fn is_report(stmt: &Stmt) -> bool {
-    matches!(stmt, Stmt::System(call) if call.outs.is_empty() && matches!(*call.op, SystemOp::Task(..) | SystemOp::Fatal(_)))
 }

@@ -11,7 +11,7 @@ use warptick_compiler::analysis::RegionIndex;
 use warptick_compiler::ir::VarId;
 use warptick_compiler::netlist::{Role, Unit};
 
-use super::tuning::Busy;
+use super::profile::Profile;
 use crate::program::Compiled;
 use crate::state::State;
 
@@ -96,26 +96,22 @@ impl Wakeups {
     }
 
     pub fn spare_bytes(&self, unit: usize) -> usize {
-        let unit = &self.units[unit];
-        LINK_BYTES * unit.link_count + 8 * unit.group_of.len()
-    }
-
-    /// Where a cell counts its runs.
-    pub(super) fn counter(&self, compiled: &Compiled, unit: usize, cell: usize) -> usize {
-        compiled.layout.units[unit].spare + LINK_BYTES * self.units[unit].link_count + 8 * cell
+        LINK_BYTES * self.units[unit].link_count
     }
 
     /// Whether a change of a unit's output must raise flags in the top.
     pub(super) fn wakes_top(
         &self,
         compiled: &Compiled,
-        busy: Option<&Busy>,
+        profile: Option<&Profile>,
         unit: usize,
         var: VarId,
     ) -> bool {
         self.units[unit].names.get(&var).into_iter().flatten().any(|&name| {
             let groups = self.units[0].reading_groups(&compiled.netlist.units[0], name);
-            groups.into_iter().any(|(group, cells)| cells & !busy.map_or(0, |busy| busy.0[0][group]) != 0)
+            groups
+                .into_iter()
+                .any(|(group, cells)| cells & !profile.map_or(0, |profile| profile.busy[0][group]) != 0)
         })
     }
 
@@ -145,7 +141,7 @@ impl Wakeups {
     pub(super) fn marks(
         &self,
         compiled: &Compiled,
-        busy: Option<&Busy>,
+        profile: Option<&Profile>,
         unit: usize,
         writer: Option<usize>,
         var: VarId,
@@ -164,7 +160,7 @@ impl Wakeups {
                 let flag = 1 << (cell - contents.groups[group].start);
                 // A detector remembers what it has seen, so its own writes cannot give it more to do.
                 let remembers = Some(cell) == writer && contents.cells[cell].role == Role::Detector;
-                if remembers || busy.is_some_and(|busy| busy.0[unit][group] & flag != 0) {
+                if remembers || profile.is_some_and(|profile| profile.busy[unit][group] & flag != 0) {
                     continue;
                 }
                 let class = contents.cells[cell].polled.iter().find(|polled| polled.0 == var);
