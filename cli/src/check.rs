@@ -15,14 +15,27 @@ pub struct CheckArgs {
     sources: SourceArgs,
 }
 
-/// Elaborates the design and shows its warnings.
+/// More would bury what the command was run for.
+const MOST_WARNINGS: usize = 30;
+
+/// Elaborates the design and shows its first warnings.
 pub fn elaborate(request: &Request) -> Result<Arc<Design>> {
     let design = warptick_compiler::elaborate(&request.sources, &request.options)?;
-    terminal::show_diagnostics(&design.sources, &design.warnings);
+    let (shown, rest) = design.warnings.split_at(design.warnings.len().min(MOST_WARNINGS));
+    terminal::show_diagnostics(&design.sources, shown);
+    if !rest.is_empty() {
+        terminal::tell(&format!(
+            "{} more warnings are left out; `warptick check` shows them all\n",
+            rest.len()
+        ));
+    }
     Ok(Arc::new(design))
 }
 
 pub fn check(args: &CheckArgs) -> Result<Verdict> {
-    Netlist::build(elaborate(&args.sources.design()?)?, &NetlistOptions::default())?;
+    let request = args.sources.design()?;
+    let design = warptick_compiler::elaborate(&request.sources, &request.options)?;
+    terminal::show_diagnostics(&design.sources, &design.warnings);
+    Netlist::build(Arc::new(design), &NetlistOptions::default())?;
     Ok(Verdict::Passed)
 }

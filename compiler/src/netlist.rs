@@ -125,6 +125,7 @@ pub enum Role {
     Sample,
     Initializer,
     Thread {
+        /// It starts before the other threads, so that it sees their events of time 0.
         always: bool,
         clock: Option<Clock>,
     },

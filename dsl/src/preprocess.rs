@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 
 use crate::ast::Timescale;
 use crate::lexer::{comment_length, escaped_name_length, name_length, string_length};
-use crate::source_map::{Expansion, Origin, Traced, origin_at};
+use crate::source_map::{Expansion, Location, Origin, Traced, origin_at};
 use crate::{Diagnostic, SourceMap, Sources, Span, limits, literal};
 use conditional::Conditional;
 pub(crate) use files::Files;
@@ -123,6 +123,8 @@ pub(crate) struct Preprocessor<'a> {
     pub macros: FxHashMap<String, Rc<Macro>>,
     stack: Vec<Frame>,
     conditionals: Vec<Conditional>,
+    /// For each reading of a file, the line after its last `` `line ``, and what that line claims to be.
+    renumbered: FxHashMap<(u32, Option<u32>), (u32, Location)>,
     /// Between a pair of `` `" ``.
     quoting: bool,
     bytes_read: usize,
@@ -143,6 +145,7 @@ impl<'a> Preprocessor<'a> {
             macros: FxHashMap::default(),
             stack: Vec::new(),
             conditionals: Vec::new(),
+            renumbered: FxHashMap::default(),
             quoting: false,
             bytes_read: 0,
         }
@@ -265,12 +268,13 @@ impl<'a> Preprocessor<'a> {
             },
             "resetall" => self.set(|settings| *settings = Settings::default()),
             "__FILE__" | "__LINE__" => {
-                let place = self.map.locate(self.map.outside_macros(origin));
+                let place = self.claimed_place(origin);
                 let text =
                     if name == "__LINE__" { place.line.to_string() } else { format!("{:?}", place.path) };
                 let text = if self.quoting { text.replace('"', "\\\"") } else { text };
                 self.map.output.push(&text, origin);
             }
+            "line" => self.line(&site)?,
             "begin_keywords" => {
                 self.frame().skip_blanks(false);
                 self.asked_for_verilog |= self.frame().rest().starts_with("\"1364");
@@ -279,7 +283,7 @@ impl<'a> Preprocessor<'a> {
             "unconnected_drive" => return Err(self.error(&site, "`unconnected_drive is not supported")),
             _ if self.macros.contains_key(&name) => self.expand(&name, &site)?,
             // These cannot change a result.
-            "pragma" | "line" | "default_decay_time" | "default_trireg_strength" => {
+            "pragma" | "default_decay_time" | "default_trireg_strength" => {
                 self.frame().at += self.frame().line_length();
             }
             "celldefine"
@@ -308,6 +312,33 @@ impl<'a> Preprocessor<'a> {
         let mut settings = self.settings.last().map(|&(_, settings)| settings).unwrap_or_default();
         change(&mut settings);
         self.settings.push((self.map.output.text.len(), settings));
+    }
+
+    /// `` `line 7 "name" 0 `` says where the next line came from. Messages still point at the text that was read.
+    fn line(&mut self, site: &Site) -> Result<()> {
+        let text = self.expanded_line(site)?;
+        let (number, rest) = text.split_once('"').unwrap_or_default();
+        let (Ok(line), Some((path, _))) = (number.trim().parse(), rest.rsplit_once('"')) else {
+            return Err(self.error(site, "expected a line number and a file name in quotes"));
+        };
+        let origin = self.map.outside_macros(site.origin);
+        let next = self.map.locate(origin).line + 1;
+        self.renumbered
+            .insert((origin.file, origin.expansion), (next, Location { path: path.into(), line, column: 1 }));
+        Ok(())
+    }
+
+    /// The place that `__FILE__` and `__LINE__` give.
+    fn claimed_place(&self, origin: Origin) -> Location {
+        let origin = self.map.outside_macros(origin);
+        let place = self.map.locate(origin);
+        match self.renumbered.get(&(origin.file, origin.expansion)) {
+            Some((from, claimed)) => Location {
+                line: claimed.line.saturating_add(place.line.saturating_sub(*from)),
+                ..claimed.clone()
+            },
+            None => place,
+        }
     }
 
     fn timescale(&mut self, site: &Site) -> Result<()> {

@@ -270,7 +270,7 @@ impl Runtime {
         match result {
             Ok(()) => {}
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
-                drop(self.end.get_or_insert(End::Stopped))
+                _ = self.end.get_or_insert(End::Stopped)
             }
             Err(error) => {
                 self.end = Some(End::Fatal);

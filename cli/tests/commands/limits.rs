@@ -23,6 +23,7 @@ fn past_each_limit() {
         "for (genvar i = 0; i >= 0; i = i + 0) begin : g end",
         "function automatic int f(int n); return f(n + 1); endfunction localparam P = f(0);",
         "function automatic int f(); forever; endfunction localparam P = f();",
+        "localparam logic [999999:0] A = 3, P = A ** ~A;",
         "leaf many[2000000000]();",
         "tree #(60) root();",
     ] {
@@ -30,6 +31,17 @@ fn past_each_limit() {
             module tree #(N = 0); logic v; if (N > 0) begin tree #(N - 1) left(), right(); end endmodule";
         run(body, others).exits(2).says("tb.sv:");
     }
+}
+
+#[test]
+fn calls_that_double_at_each_level() {
+    let call = |level| {
+        format!("function int f{0}(int x); return f{level}(x) + f{level}(~x); endfunction", level + 1)
+    };
+    let functions = lines(70, call) + "function int f0(int x); return x; endfunction";
+    run(&format!("{functions} initial $display(f70($urandom));"), "")
+        .exits(2)
+        .says("limit of 4000000 statements");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use warptick_dsl::{Span, ast};
 
 use super::context::{Elaborator, Result};
+use super::objects::Fit;
 use super::operators::{Node, Operand};
 use super::types::{Kind, Type};
 use super::value::{Data, Reference, Root, Value};
@@ -191,9 +192,6 @@ impl<'a> Elaborator<'a> {
 
     /// The bits of a value as a stream, in which the leftmost element of any array comes first.
     pub fn stream_bits(&mut self, value: Value, span: Span) -> Result<ExprId> {
-        if value.ty.is_object() {
-            return self.unsupported(span, format!("streaming a `{}`", value.ty));
-        }
         let bits = self.bits(&value, span)?;
         self.reorder(bits, &value.ty, span)
     }
@@ -244,10 +242,15 @@ impl<'a> Elaborator<'a> {
         reverse: bool,
         slice: Option<&'a ast::Expr>,
         parts: &'a [ast::Expr],
+        hint: Option<&Type>,
         span: Span,
     ) -> Result<Operand> {
         let size = self.slice_size(reverse, slice)?;
         let values = self.values(&parts.iter().collect::<Vec<_>>())?;
+        if values.iter().map(|value| &value.ty).chain(hint).any(Type::is_object) {
+            let ty = hint.cloned().unwrap_or_else(Type::bit_queue);
+            return Ok(self.restream(values, size, &ty, Fit::AtMost, span)?.into());
+        }
         let width =
             self.checked_width(values.iter().map(|value| u128::from(value.ty.width)).sum(), "", span)?;
         let parts: Vec<_> =

@@ -4,6 +4,7 @@ use warptick_dsl::ast::{self, BinaryOp, ExprKind};
 use warptick_dsl::{Diagnostic, Span};
 
 use super::context::{Elaborator, Mode, Result};
+use super::objects::Fit;
 use super::operators::{Node, Operand};
 use super::reads::reads_any;
 use super::selects::in_array_variable;
@@ -53,22 +54,23 @@ impl<'a> Elaborator<'a> {
         let mut targets = Vec::new();
         for part in parts {
             let target = self.target(part)?;
-            match stream {
-                None => self.expect_integral(&target.ty, part.span)?,
-                Some(_) if target.ty.is_object() => {
-                    return self.unsupported(part.span, format!("streaming into a `{}`", target.ty));
-                }
-                Some(_) => {}
+            if stream.is_none() {
+                self.expect_integral(&target.ty, part.span)?;
             }
             targets.push(target);
         }
         let width =
             self.checked_width(targets.iter().map(|part| u128::from(part.ty.width)).sum(), "", expr.span)?;
+        let ty = if targets.iter().any(|part| part.ty.is_object()) {
+            Type::bit_queue()
+        } else {
+            Type::vector(width, false)
+        };
         let form = match stream {
             Some(size) => Form::Stream(size, targets),
             None => Form::Concat(targets),
         };
-        Ok(Target { ty: Type::vector(width, false), form })
+        Ok(Target { ty, form })
     }
 
     pub fn writable(&mut self, reference: Reference, span: Span) -> Result<Reference> {
@@ -81,7 +83,10 @@ impl<'a> Elaborator<'a> {
     /// Like [`Self::value_as`], with a warning if bits that may matter are lost.
     pub fn assigned_value(&mut self, expr: &'a ast::Expr, ty: &Type) -> Result<Value> {
         let operand = self.operand(expr, Some(ty))?;
+        let is_random =
+            matches!(&expr.kind, ExprKind::SystemCall { name, .. } if name.name.contains("random"));
         if let Node::Leaf(Data::Bits(bits), _) = operand.node
+            && !is_random
             && operand.ty.width > ty.width
             && !matches!(self.modules[self.at.unit].code.exprs[bits], Expr::Var(var) if self.sharing.is_parameter(self.at.unit, var))
             && operand.ty.is_integral()
@@ -122,6 +127,9 @@ impl<'a> Elaborator<'a> {
         }
         // A stream takes the leftmost bits.
         let value = self.value(expr)?;
+        if value.ty.is_object() || target.ty.is_object() {
+            return self.restream(vec![value], None, &target.ty, Fit::AtLeast, expr.span);
+        }
         let bits = self.stream_bits(value, expr.span)?;
         match self.width(bits).checked_sub(target.ty.width) {
             Some(spare) => Ok(Value::new(target.ty.clone(), self.slice(bits, spare, target.ty.width))),
@@ -283,6 +291,9 @@ impl<'a> Elaborator<'a> {
         let (parts, size) = match &target.form {
             Form::One(reference) => return self.store(reference, value, timing, span),
             Form::Concat(parts) => (parts, None),
+            Form::Stream(size, parts) if target.ty.is_object() => {
+                return self.unpack_stream(parts, *size, value, timing, span);
+            }
             Form::Stream(size, parts) => (parts, *size),
         };
         let bits = self.bits(&value, span)?;

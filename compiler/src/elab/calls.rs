@@ -215,11 +215,14 @@ impl<'a> Elaborator<'a> {
             let Some(variable) = formal
                 .variable
                 .as_ref()
-                .filter(|_| formal.is_ref() && reachable && !is_default && self.at.mode == Mode::Run)
+                .filter(|_| formal.is_ref() && reachable && self.at.mode == Mode::Run)
             else {
                 continue;
             };
-            let (_, actual) = self.capture(|this| this.reference(expr))?;
+            let home = self.scopes[scope].parent.expect("a routine is inside something");
+            let find = |this: &mut Self| this.reference(expr);
+            let (_, actual) =
+                self.capture(|this| if is_default { this.abroad(home, &path, find) } else { find(this) })?;
             let Root::Var(var) = actual.root else { continue };
             let fixed = actual.index.iter().chain(&actual.offset).all(|&it| self.as_const(it).is_some());
             let alike = actual.ty.is_equivalent(&variable.ty)

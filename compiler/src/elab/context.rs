@@ -372,6 +372,9 @@ impl<'a> Elaborator<'a> {
             matches!(name, "process" | "mailbox" | "semaphore" | "std") || name.starts_with("uvm_");
         self.report(match self.unsupported_names.get(name) {
             Some(declaration) => declaration.refusal().label(error.span, "used here"),
+            None if name == "randomize" => {
+                ast::Unsupported { what: "`randomize`".into(), span: error.span }.refusal()
+            }
             None if is_library_class => {
                 ast::Unsupported { what: format!("a class (`{name}`)"), span: error.span }.refusal()
             }

@@ -6,6 +6,7 @@ use warptick_dsl::ast::{self, BinaryOp, ExprKind};
 use super::context::{Elaborator, Mode, Result};
 use super::literals::text_type;
 use super::names::Named;
+use super::objects::{Fit, have_equivalent_elements};
 use super::operators::{Holes, Node, Operand, common_type};
 use super::scope::Symbol;
 use super::types::{Kind, Type};
@@ -106,8 +107,15 @@ impl<'a> Elaborator<'a> {
             }
             ExprKind::Last => match self.at.last.clone() {
                 Some(value) => value,
-                None => return self.error(span, "`$` has no meaning here"),
+                None => {
+                    return self
+                        .unsupported(span, "`$` as a value, outside the index of a queue or a range,");
+                }
             },
+            ExprKind::Events(_) => return self.error(span, "an event control is not a value"),
+            ExprKind::Type(syntax) if matches!(syntax.kind, ast::TypeKind::Of(_)) => {
+                return self.unsupported(span, "`type(...)` outside a declaration, a cast or `==`");
+            }
             ExprKind::Type(_) => {
                 return self.error(span, format!("`{}` is a type, not a value", self.text(span)));
             }
@@ -141,7 +149,7 @@ impl<'a> Elaborator<'a> {
                 None => return self.empty_concatenation(span),
             },
             ExprKind::Stream { reverse, slice, parts } => {
-                return self.stream(*reverse, slice.as_deref(), parts, span);
+                return self.stream(*reverse, slice.as_deref(), parts, hint, span);
             }
             ExprKind::Pattern(pattern) => match hint {
                 Some(ty) => self.pattern(pattern, ty, span)?,
@@ -216,7 +224,8 @@ impl<'a> Elaborator<'a> {
         b: &'a ast::Expr,
         span: Span,
     ) -> Result<Operand> {
-        let mut a = self.operand(a, None)?;
+        let hint = matches!(a.kind, ExprKind::Pattern(_)).then(|| self.type_of(b)).transpose()?;
+        let mut a = self.operand(a, hint.as_ref())?;
         let (mark, writes) = (self.at.out.len(), self.at.frame.writes);
         let b = self.operand(b, Some(&a.ty))?;
         if self.at.frame.writes != writes {
@@ -276,7 +285,10 @@ impl<'a> Elaborator<'a> {
         let condition = self.guard(condition, [then, otherwise], first_var);
         if a.ty.is_numeric() && b.ty.is_numeric() {
             let ty = match (&a.ty.kind, &b.ty.kind) {
-                (Kind::Text, Kind::Text) => text_type(a.ty.width.max(b.ty.width)),
+                (Kind::Text, Kind::Text) => Type {
+                    four_state: a.ty.four_state && b.ty.four_state,
+                    ..text_type(a.ty.width.max(b.ty.width))
+                },
                 (Kind::Enum(_) | Kind::Record(_), _) if a.ty == b.ty => a.ty.clone(),
                 _ => common_type(&a.ty, &b.ty),
             };
@@ -347,8 +359,12 @@ impl<'a> Elaborator<'a> {
         };
         let holes =
             holes.iter().any(Option::is_some).then(|| Holes { x: mask(|it| it.x), z: mask(|it| it.z) });
-        let ty =
-            if all_text { text_type(width) } else { Type { four_state: true, ..Type::vector(width, false) } };
+        let four_state = parts.iter().all(|part| part.ty.four_state);
+        let ty = if all_text {
+            Type { four_state, ..text_type(width) }
+        } else {
+            Type { four_state: true, ..Type::vector(width, false) }
+        };
         Ok(Some(Operand { ty, node: Node::Leaf(Data::Bits(bits), holes) }))
     }
 
@@ -371,6 +387,9 @@ impl<'a> Elaborator<'a> {
         let (from, convertible) = (&operand.ty, |ty: &Type| ty.is_object() || ty.is_real());
         if ty.kind == Kind::Void {
             Ok(self.void())
+        } else if (from.is_list() || ty.is_list()) && !have_equivalent_elements(from, &ty) {
+            let value = self.finish(operand);
+            self.restream(vec![value], None, &ty, Fit::Exactly, span)
         } else if from.is_integral() && ty.is_integral()
             || convertible(from)
             || convertible(&ty)

@@ -55,7 +55,8 @@ impl<'a> Elaborator<'a> {
             return self.expand(inner, number);
         }
         let name = self.block_name(block, number);
-        let scope = self.generate_scope(block, name.clone())?;
+        self.count_scope(block.span)?;
+        let scope = self.generate_scope(block, name.clone());
         self.bind(self.at.scope, name, Symbol::Scope(scope, Path::default()));
         Ok(vec![scope])
     }
@@ -72,34 +73,40 @@ impl<'a> Elaborator<'a> {
         name
     }
 
-    fn generate_scope(&mut self, block: &'a ast::GenerateBlock, name: String) -> Result<ScopeRef> {
-        self.count_scope(block.span)?;
+    fn generate_scope(&mut self, block: &'a ast::GenerateBlock, name: String) -> ScopeRef {
         let table = self.table(address(block), |table| table.add_items(&block.items));
-        Ok(self.nested_scope(self.at.scope, table, Some(name)))
+        self.nested_scope(self.at.scope, table, Some(name))
     }
 
     fn expand_loop(&mut self, generate: &'a ast::GenerateFor, number: usize) -> Result<Vec<ScopeRef>> {
         let (outer, genvar) = (self.at.scope, generate.genvar.name.as_str());
         let (name, header) = (self.block_name(&generate.body, number), self.open_scope(outer));
         let mut value = self.constant(&generate.init, Some(&Type::INT))?;
-        let (mut scopes, mut items, mut seen) = (Vec::new(), Vec::new(), FxHashSet::default());
+        // The passes are counted first, so that a loop past the limit is refused before it takes memory.
+        let (mut indices, mut seen) = (Vec::new(), FxHashSet::default());
         loop {
-            self.bind(header, genvar, Symbol::Constant(value.clone()));
+            let index = i64::from(value.words[0].low_u64() as i32);
+            self.bind(header, genvar, Symbol::Constant(value));
             if !self.in_scope(header, |this| this.constant_condition(&generate.condition))? {
                 break;
             }
-            let index = i64::from(value.words[0].low_u64() as i32);
             if !seen.insert(index) {
                 return self
                     .error(generate.step.span, format!("this loop never ends: `{genvar}` is {index} again"));
             }
-            let scope = self.generate_scope(&generate.body, format!("{name}[{index}]"))?;
+            self.count_scope(generate.body.span)?;
+            indices.push(index);
+            value = Constant::new(Type::INT, self.in_scope(header, |this| this.next_genvar(generate))?);
+        }
+        let (mut scopes, mut items) = (Vec::new(), Vec::new());
+        for index in indices {
+            let scope = self.generate_scope(&generate.body, format!("{name}[{index}]"));
             if !self.scopes[scope].table.names.contains_key(genvar) {
+                let value = Constant::new(Type::INT, Bits::from_i64(index, Type::INT.width));
                 self.bind(scope, genvar, Symbol::Constant(value));
             }
             scopes.push(scope);
             items.push((index, Symbol::Scope(scope, Path::default())));
-            value = Constant::new(Type::INT, self.in_scope(header, |this| this.next_genvar(generate))?);
         }
         self.bind(outer, name, Indexed::symbol(items));
         Ok(scopes)

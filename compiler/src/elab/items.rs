@@ -5,7 +5,7 @@
 use warptick_dsl::Diagnostic;
 use warptick_dsl::ast::{self, ExprKind, ItemKind};
 
-use super::context::{Elaborator, Mode, Result};
+use super::context::{Elaborator, Failed, Mode, Result};
 use super::declarations::Traits;
 use super::limits;
 use super::ports::flatten;
@@ -110,6 +110,9 @@ impl<'a> Elaborator<'a> {
                 }
                 Stage::New => self.declare_unit(child, depth + 1),
                 _ => {}
+            }
+            if self.halted {
+                return Err(Failed);
             }
             self.unit().size += self.units[child].size;
             self.unit().bytes += self.units[child].bytes;

@@ -2,6 +2,8 @@
 
 /// Bits in one vector.
 pub const WIDTH: u64 = 1 << 24;
+/// Bits in the exponent of `**`, each of which costs a multiplication.
+pub const EXPONENT_WIDTH: u32 = 8192;
 /// Bits in one unpacked array: 16 GiB. Only the part that is touched takes memory.
 pub const ARRAY_BITS: u128 = 1 << 37;
 /// The magnitude of a bound of a range.

@@ -73,7 +73,8 @@ impl<'a> Elaborator<'a> {
             },
             ExprKind::Index(base, index) => match self.named(base, upwards)? {
                 Named::Symbol(Symbol::Scopes(scopes, path)) => {
-                    let position = self.scope_position(&scopes, index, base.span)?;
+                    let number = self.integer(index)?;
+                    let position = self.scope_position(&scopes, number, index.span, base.span)?;
                     Named::Symbol(self.rebase(scopes.items[position].1.clone(), &path, span)?)
                 }
                 named => {
@@ -82,10 +83,19 @@ impl<'a> Elaborator<'a> {
                 }
             },
             ExprKind::Slice { base, kind, left, right } => match self.named(base, upwards)? {
-                Named::Symbol(Symbol::Scopes(scopes, path)) if *kind == ast::SliceKind::Range => {
-                    let first = self.scope_position(&scopes, left, base.span)?;
-                    let last = self.scope_position(&scopes, right, base.span)?;
-                    let items = Indexed::symbol(scopes.items.get(first..=last).unwrap_or_default().to_vec());
+                Named::Symbol(Symbol::Scopes(scopes, path)) => {
+                    let (start, other) = (self.integer(left)?, self.integer(right)?);
+                    let end = match kind {
+                        ast::SliceKind::Range => other,
+                        ast::SliceKind::Up => start.saturating_add(other).saturating_sub(1),
+                        ast::SliceKind::Down => start.saturating_sub(other).saturating_add(1),
+                    };
+                    let first = self.scope_position(&scopes, start, left.span, base.span)?;
+                    let last = self.scope_position(&scopes, end, right.span, base.span)?;
+                    if first > last && *kind == ast::SliceKind::Range {
+                        return self.error(span, "this slice runs the other way from the declared range");
+                    }
+                    let items = Indexed::symbol(scopes.items[first.min(last)..=first.max(last)].to_vec());
                     Named::Symbol(self.rebase(items, &path, span)?)
                 }
                 named => {
@@ -100,11 +110,10 @@ impl<'a> Elaborator<'a> {
         })
     }
 
-    fn scope_position(&mut self, scopes: &Indexed, index: &'a ast::Expr, base: Span) -> Result<usize> {
-        let number = self.integer(index)?;
+    fn scope_position(&mut self, scopes: &Indexed, number: i64, index: Span, base: Span) -> Result<usize> {
         match scopes.position(number) {
             Some(position) => Ok(position),
-            None => self.error(index.span, format!("`{}` has no element {number}", self.text(base))),
+            None => self.error(index, format!("`{}` has no element {number}", self.text(base))),
         }
     }
 
@@ -267,7 +276,9 @@ impl<'a> Elaborator<'a> {
                 "an instance or a block"
             }
             Named::Symbol(Symbol::Modport(_)) => "a modport",
-            Named::Symbol(Symbol::Property(..)) => "a property or a sequence",
+            Named::Symbol(Symbol::Property(..)) => {
+                return self.unsupported(span, "a property or a sequence outside an assertion");
+            }
             Named::Symbol(Symbol::Genvar) => "a genvar outside its loop",
         };
         self.error(span, format!("`{}` is {what}, not a value", self.text(span)))

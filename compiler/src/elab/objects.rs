@@ -7,6 +7,7 @@ mod arrays;
 mod convert;
 mod lifetime;
 mod methods;
+mod streams;
 
 use rustc_hash::FxHashSet;
 use warptick_dsl::Span;
@@ -20,6 +21,9 @@ use crate::eval::{self, Library, word_count};
 use crate::ir::{
     self, Arg, Binary, EPOCH, Edit, ExprId, Method, ModuleId, Step, Stmt, SystemOp, Timing, VarId,
 };
+
+pub use convert::have_equivalent_elements;
+pub use streams::Fit;
 
 pub type Term = ir::Term<ExprId>;
 
@@ -220,7 +224,7 @@ impl<'a> Elaborator<'a> {
 
     pub fn object_index(&mut self, base: Reference, index: &'a Expr) -> Result<Reference> {
         let value = match &base.ty.kind {
-            Kind::Associative { key, .. } => self.value_as(index, key)?,
+            Kind::Associative { key, .. } => self.key_value(index, key)?,
             _ => self.position_in(&base, index)?,
         };
         self.object_element(&base, value, index.span)

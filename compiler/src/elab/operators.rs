@@ -273,6 +273,11 @@ impl Elaborator<'_> {
                 _ => self.expect_integral(&side.ty, span)?,
             }
         }
+        if op == Pow && b.ty.width > super::limits::EXPONENT_WIDTH {
+            let limit = super::limits::EXPONENT_WIDTH;
+            return self
+                .error(span, format!("this exponent is {} bits wide, and the limit is {limit}", b.ty.width));
+        }
         let ty = common_type(&a.ty, &b.ty);
         Ok(if matches!(op, Shl | Shr | ArithShr | Pow) && !ty.is_real() {
             let amount = self.lower(&b, &b.ty);

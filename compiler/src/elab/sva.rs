@@ -319,7 +319,9 @@ impl<'a> Elaborator<'a> {
         actual: &'a Expr,
         origin: ScopeRef,
     ) -> Result<Symbol<'a>> {
-        if port.ty.kind == ast::TypeKind::Implicit && port.ty.dimensions.is_empty() {
+        if matches!(port.ty.kind, ast::TypeKind::Implicit | ast::TypeKind::Event)
+            && port.ty.dimensions.is_empty()
+        {
             return Ok(Symbol::Expr(actual, origin));
         }
         let ty = self.in_scope(home, |this| {
@@ -358,11 +360,8 @@ impl<'a> Elaborator<'a> {
         let (e, span) = (call.at(0), call.span);
         let ty = self.type_of(e)?;
         let is_past = call.name == "$past";
-        if ty.is_object() || call.arguments.len() > if is_past { 3 } else { 1 } {
-            return self.unsupported(
-                span,
-                format!("`{}` of a string or queue, or with a clock of its own,", call.name),
-            );
+        if ty.is_object() {
+            return self.unsupported(span, format!("`{}` of a `{ty}`", call.name));
         }
         let result = if is_past || call.name == "$sampled" { ty.clone() } else { Type::BIT };
         if self.at.mode == Mode::Unevaluated {
@@ -374,7 +373,11 @@ impl<'a> Elaborator<'a> {
             return Ok(Value::new(result, now));
         }
         // What is nested in the operand has the same clock.
-        let clock = self.clock(span)?;
+        let clock = match call.optional(if is_past { 3 } else { 1 }) {
+            None => self.clock(span)?,
+            Some(Expr { kind: ExprKind::Events(events), .. }) => self.triggers(events)?,
+            Some(other) => return self.error(other.span, "expected a clock here, such as `@(posedge clk)`"),
+        };
         let outer = self.sampling.clock.replace(clock.clone());
         let values = self.sample(span, value_of).and_then(|sampled| {
             let before = self.history(call, sampled, clock)?;
@@ -396,7 +399,8 @@ impl<'a> Elaborator<'a> {
     /// What `sampled` was as many edges ago as the call asks.
     fn history(&mut self, call: Call<'a>, sampled: ExprId, clock: Vec<Trigger>) -> Result<ExprId> {
         let (span, width) = (call.span, self.width(sampled));
-        let depth = call.optional(1).map_or(Ok(1), |depth| self.integer(depth))?;
+        let given = call.optional(1).filter(|_| call.name == "$past");
+        let depth = given.map_or(Ok(1), |depth| self.integer(depth))?;
         if depth < 1 || (depth as u64).saturating_mul(width.into()) > MOST_HISTORY {
             return self.error(
                 span,

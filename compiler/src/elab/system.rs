@@ -210,6 +210,9 @@ impl<'a> Elaborator<'a> {
             (_, Some(seed)) => {
                 let before = self.long_term(seed)?;
                 let is_variable = !matches!(before, Term::Const(_));
+                if call.name == "$urandom" {
+                    self.act(Task::Reseed, std::slice::from_ref(&before), span);
+                }
                 let [number, after] = self.task(Task::Random, &[before], [32, 32], span);
                 if is_variable && self.reference(seed)?.read_only.is_none() {
                     let target = self.target(seed)?;

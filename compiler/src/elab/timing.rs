@@ -4,9 +4,11 @@ use rustc_hash::FxHashSet;
 use warptick_dsl::{Span, ast};
 
 use super::context::{Elaborator, Mode, Result};
+use super::objects::Term;
 use super::reads::{reads_any, visit_reads};
+use super::scope::Symbol;
 use super::types::Type;
-use super::value::{Reference, Root, Target, Value};
+use super::value::{Data, Reference, Root, Target, Value};
 use crate::ir::{
     self, Binary, Edge, Expr, ExprId, Join, RealBinary, Stmt, Storage, SystemOp, Timing, Trigger, Unary,
 };
@@ -48,6 +50,12 @@ impl<'a> Elaborator<'a> {
     pub fn triggers(&mut self, events: &'a [ast::Event]) -> Result<Vec<Trigger>> {
         let mut triggers = Vec::new();
         for event in events {
+            if let (None, None, ast::ExprKind::Name(name)) = (event.edge, &event.iff, &event.value.kind)
+                && let Some(formal) = self.formal_events(name)?
+            {
+                triggers.extend(formal);
+                continue;
+            }
             let edges = self.edges(event)?;
             let Some(condition) = &event.iff else {
                 triggers.extend(edges);
@@ -66,6 +74,16 @@ impl<'a> Elaborator<'a> {
         Ok(triggers)
     }
 
+    /// The triggers behind a name, if it is an argument of a property that was given an event such as `posedge clk`.
+    fn formal_events(&mut self, name: &str) -> Result<Option<Vec<Trigger>>> {
+        let Some(Symbol::Expr(actual, scope)) = self.find(name)? else { return Ok(None) };
+        self.in_scope(scope, |this| match &actual.kind {
+            ast::ExprKind::Events(events) => this.triggers(events).map(Some),
+            ast::ExprKind::Name(name) => this.formal_events(name),
+            _ => Ok(None),
+        })
+    }
+
     /// The triggers of an event, whatever its `iff` says.
     pub fn edges(&mut self, event: &'a ast::Event) -> Result<Vec<Trigger>> {
         let span = event.value.span;
@@ -74,7 +92,14 @@ impl<'a> Elaborator<'a> {
             if event.edge.is_some() {
                 this.expect_integral(&value.ty, span)?;
             } else if value.ty.is_object() {
-                return this.unsupported(span, format!("waiting for a change of a `{}`", value.ty));
+                // A handle gets a new version whenever its object changes.
+                return match value.data {
+                    Data::Object(Term::Object(handle)) => Ok(handle),
+                    _ => this.unsupported(
+                        span,
+                        format!("waiting for a change of a `{}` that is not a whole variable", value.ty),
+                    ),
+                };
             }
             this.bits(&value, span)
         };

@@ -61,12 +61,10 @@ impl<'a> Elaborator<'a> {
                 self.record_type(members, *union, *packed, typedef, syntax.span)?
             }
             TypeKind::Of(expr) => self.type_or_type_of(expr)?,
-            TypeKind::Interface { name: Some(port), modport: Some(name) }
-                if let Some(owner @ (Symbol::Scope(..) | Symbol::View(..))) = self.find(&port.name)? =>
-            {
-                let symbol = self.member(owner, name)?;
-                self.expect_type(symbol, name)?
-            }
+            TypeKind::Member(path) => match self.as_type(path)? {
+                Some(ty) => ty,
+                None => return self.error(path.span, format!("`{}` is not a type", self.text(path.span))),
+            },
             TypeKind::Interface { .. } => {
                 return self.error(syntax.span, "only a module's port can be an interface");
             }
@@ -151,7 +149,7 @@ impl<'a> Elaborator<'a> {
                     Kind::Queue(Rc::new(ty), bound.map(|bound| bound.max(0) as u64))
                 }
                 DimensionKind::Wildcard => {
-                    return self.unsupported(dimension.span, "an array with the index `[*]`");
+                    Kind::Associative { element: Rc::new(ty), key: Rc::new(Type::ANY_KEY) }
                 }
                 DimensionKind::Size(key) if let Some(key) = self.as_type(key)? => {
                     Kind::Associative { element: Rc::new(ty), key: Rc::new(key) }

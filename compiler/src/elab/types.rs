@@ -126,6 +126,8 @@ impl Type {
     pub const EVENT: Type = Type::new(32, Kind::Event);
     pub const VOID: Type = Type::new(1, Kind::Void);
     pub const STRING: Type = Type::new(HANDLE_WIDTH, Kind::String);
+    /// The key of an array declared with `[*]`, which no declared type equals.
+    pub const ANY_KEY: Type = Type { width: 1024, signed: false, four_state: true, kind: Kind::Text };
 
     pub const fn new(width: u32, kind: Kind) -> Type {
         Type { width, signed: false, four_state: false, kind }
@@ -306,6 +308,7 @@ impl fmt::Display for Type {
             Kind::Text | Kind::String => f.write_str("string"),
             Kind::Dynamic(element) => write!(f, "{element} $[]"),
             Kind::Queue(element, _) => write!(f, "{element} $[$]"),
+            Kind::Associative { element, key } if **key == Type::ANY_KEY => write!(f, "{element} $[*]"),
             Kind::Associative { element, key } => write!(f, "{element} $[{key}]"),
         }
     }

@@ -70,12 +70,12 @@ pub enum Item {
 }
 
 impl Item {
-    /// The kind and value of a literal that a format prints. A string would lose any zero bytes.
+    /// The kind and value of a literal that a format prints. A string would lose any zero bytes, and `""` is one.
     pub fn literal_operand(text: &[u8]) -> (Kind, Value) {
-        if !text.contains(&0) {
+        if !text.is_empty() && !text.contains(&0) {
             return (Kind::Text, Value::from_text(text));
         }
-        let width = text.len() as u32 * 8;
+        let width = text.len().max(1) as u32 * 8;
         (Kind::Integer { width, signed: false }, Value::from_words(Bits::from_bytes(text, width).words()))
     }
 }

@@ -186,6 +186,32 @@ impl<'a> Terms<'a> {
                 let text = value(0);
                 Value::from_words(Bits::from_bytes(text.text(), text.size() as u32 * 8).words())
             }
+            Method::Digits { width } => written(&|digits| {
+                let whole = value(0);
+                whole.text().iter().for_each(|&byte| number::write_digits(digits, &[byte.into()], 1, width));
+                whole
+                    .items()
+                    .iter()
+                    .for_each(|item| number::write_digits(digits, item.bits(width).words(), 1, width));
+            }),
+            Method::FromDigits { width, text } => {
+                let digits = value(0);
+                let numbers = digits.text().chunks(width as usize).map(|chunk| {
+                    let mut full = chunk.to_vec();
+                    full.resize(width as usize, b'0');
+                    Value::from_words(number::leading_integer(&full, 2, width).words())
+                });
+                match text {
+                    true => Value::from_text(
+                        numbers.map(|byte| byte.word() as u8).filter(|&byte| byte != 0).collect::<Vec<_>>(),
+                    ),
+                    false => list(numbers.collect()),
+                }
+            }
+            Method::ReverseSlices { size, undo } => written(&|reversed| match undo {
+                true => reversed.extend(value(0).text().chunks(size as usize).rev().flatten()),
+                false => reversed.extend(value(0).text().rchunks(size as usize).flatten()),
+            }),
             Method::List => list(owned().collect()),
             Method::Record => Boxed::Record(owned().collect()).into(),
             Method::Map => {

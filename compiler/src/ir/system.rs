@@ -134,6 +134,21 @@ pub enum Method {
         unit: i8,
     },
 
+    /// (list or string): the binary digits of its elements, which have this width, as one string.
+    Digits {
+        width: u32,
+    },
+    /// (digits): a list of numbers of this width, the last one filled up with zeros; or with `text`, a string.
+    FromDigits {
+        width: u32,
+        text: bool,
+    },
+    /// (digits): cut into slices from the right, in the opposite order; or with `undo`, cut from the left.
+    ReverseSlices {
+        size: u32,
+        undo: bool,
+    },
+
     /// (elements...)
     List,
     /// (members...)
@@ -258,6 +273,8 @@ pub enum Task {
     ValuePlusarg(Kind),
     /// (bound, bound): a number between the two, from the run's seed.
     Uniform,
+    /// (seed): starts the numbers of `Uniform` anew.
+    Reseed,
     /// (seed): `$random` and the next seed. Without a seed, only the number.
     Random,
 
@@ -313,7 +330,7 @@ impl SystemOp {
                 Task::Scan { .. } => "scan",
                 Task::LoadStart { .. } | Task::LoadNext { .. } => "readmem",
                 Task::TestPlusarg | Task::ValuePlusarg(_) => "plusargs",
-                Task::Uniform | Task::Random => "random",
+                Task::Uniform | Task::Reseed | Task::Random => "random",
                 _ if self.is_dump() => "dump",
                 _ => "file",
             },

@@ -1,7 +1,7 @@
 //! Gives one variable to all the names that ports and plain `assign`s join, so a clock is one clock everywhere.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::{Code, Expr, Place, Stmt, Storage, Timing, VarId, walk};
 use crate::netlist::{Cell, Role, Unit};
@@ -21,17 +21,25 @@ pub(super) fn collapse(unit: &mut Unit) {
         });
     }
     let mut aliases = FxHashMap::default();
-    unit.cells.retain(|cell| {
-        let Some((to, from)) = copy(&unit.code, cell) else { return true };
+    for (to, from) in unit.cells.iter().filter_map(|cell| copy(&unit.code, cell)) {
         let from = root(&mut aliases, from);
-        let same = writers[to] == 1 && !unit.driven.contains(to) && !racy.contains(from) && from != to;
-        if same {
+        if writers[to] == 1 && !unit.driven.contains(to) && !racy.contains(from) && from != to {
             aliases.insert(to, from);
         }
-        !same
-    });
+    }
     let names: Vec<_> = aliases.keys().copied().collect();
     names.into_iter().for_each(|name| _ = root(&mut aliases, name));
+    // Logic that reads its own output by another name must see the settled value, not the one of the moment.
+    for cell in unit.cells.iter().filter(|cell| cell.role == Role::Logic { continuous: false }) {
+        let mut written = FxHashSet::default();
+        walk(&cell.body, &mut |stmt| written.extend(stmt.targets().into_iter().copied()));
+        for name in unit.code.vars_read(&cell.body) {
+            if aliases.get(&name).is_some_and(|root| written.contains(root)) {
+                aliases.remove(&name);
+            }
+        }
+    }
+    unit.cells.retain(|cell| copy(&unit.code, cell).is_none_or(|(to, _)| !aliases.contains_key(&to)));
     unit.cells.iter_mut().for_each(|cell| unit.code.rename_reads(&mut cell.body, &aliases));
     unit.aliases = aliases;
     unit.events = unit.events.iter().map(|&(edge, var)| (edge, unit.canonical(var))).collect();

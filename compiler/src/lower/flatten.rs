@@ -51,6 +51,8 @@ pub(super) struct Flattener<'a> {
     /// The calls being inlined, each with whether it has called itself.
     calls: Vec<(NodeId, FunctionId, bool)>,
     statements: usize,
+    /// The statements of each function, with its calls inlined.
+    sizes: FxHashMap<(NodeId, FunctionId), usize>,
     /// Whether anything outside the unit was needed.
     escaped: bool,
     error: Option<Diagnostic>,
@@ -79,6 +81,7 @@ impl<'a> Flattener<'a> {
             imports: Imports::default(),
             calls: Vec::new(),
             statements: 0,
+            sizes: FxHashMap::default(),
             escaped: false,
             error: None,
         }
@@ -133,7 +136,9 @@ impl<'a> Flattener<'a> {
                     Kind::Clocked(triggers) => Role::Clocked(
                         triggers.iter().map(|edge| self.event(&mut frame, edge, process.span)).collect(),
                     ),
-                    Kind::Thread { always } => Role::Thread { always: *always, clock: None },
+                    Kind::Thread { always } => {
+                        Role::Thread { always: *always && !begins_with_delay(&process.body), clock: None }
+                    }
                     Kind::Postponed => Role::Postponed,
                     Kind::Sample => Role::Sample,
                     Kind::Final => Role::Final,
@@ -242,6 +247,23 @@ impl<'a> Flattener<'a> {
         copy
     }
 
+    fn inlined_size(&mut self, node: NodeId, id: FunctionId) -> usize {
+        if let Some(&known) = self.sizes.get(&(node, id)) {
+            return known;
+        }
+        // A call of itself is not inlined.
+        self.sizes.insert((node, id), 0);
+        let mut size = 0usize;
+        walk(&self.frame(node).module.functions[id].body, &mut |stmt| {
+            size = size.saturating_add(1);
+            if let Stmt::Call { path, function, .. } = stmt {
+                size = size.saturating_add(self.inlined_size(self.hierarchy.follow(node, path), *function));
+            }
+        });
+        self.sizes.insert((node, id), size);
+        size
+    }
+
     fn inline(
         &mut self,
         node: NodeId,
@@ -264,7 +286,7 @@ impl<'a> Flattener<'a> {
         }
         let mut frame = self.frame(node);
         let function = &frame.module.functions[id];
-        if self.statements > MAX_STATEMENTS {
+        if self.statements.saturating_add(self.inlined_size(node, id)) > MAX_STATEMENTS {
             let message = format!("the design passes the limit of {MAX_STATEMENTS} statements at this call");
             self.error
                 .get_or_insert(Diagnostic::error(span, message).note("each call is a copy of its function"));
@@ -301,4 +323,11 @@ impl<'a> Flattener<'a> {
         out.extend(callee.body);
         out.extend(outs.iter().zip(callee.outputs.iter().map(|&var| code.read(var))).map(copy));
     }
+}
+
+/// Such an `always` waits for no event at time 0, so it starts in source order, after an `initial` that sets its period.
+fn begins_with_delay(body: &[Stmt]) -> bool {
+    let mut first = None;
+    walk(body, &mut |stmt| first = first.or(stmt.suspends().then_some(stmt)));
+    matches!(first, Some(Stmt::Delay(_)))
 }

@@ -1,6 +1,6 @@
 //! Expressions. Parentheses leave no node.
 
-use super::{Ident, Type, Unsupported};
+use super::{Event, Ident, Type, Unsupported};
 use crate::Span;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -86,6 +86,8 @@ pub enum ExprKind {
         prefix: bool,
         target: Box<Expr>,
     },
+    /// `posedge clk` or `@(posedge clk)`, as an argument.
+    Events(Vec<Event>),
     /// `new[size](init)`
     NewArray {
         size: Box<Expr>,

@@ -46,8 +46,9 @@ pub enum TypeKind {
     },
     /// `type(expression)`
     Of(Box<Expr>),
-    /// `bus_if.master` in a port, with no name for the generic `interface`. In a typedef,
-    /// `port.type_name`.
+    /// `port.type_name` or `ports[0].inner.type_name`, in a typedef.
+    Member(Box<Expr>),
+    /// `bus_if.master` in a port, with no name for the generic `interface`.
     Interface {
         name: Option<Ident>,
         modport: Option<Ident>,

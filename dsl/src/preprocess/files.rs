@@ -178,6 +178,7 @@ impl Preprocessor<'_> {
                 self.push_file(file, Some(expansion));
                 self.charge(0, site)
             }
+            Err(_) if name == "uvm_macros.svh" => Err(self.error(site, "UVM is not supported")),
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 let error = self.error(site, format!("cannot find the include file \"{name}\""));
                 Err(error.help("name its folder with -I DIR or +incdir+DIR").into())

@@ -51,6 +51,10 @@ fn as_type(expr: &Expr) -> Option<Type> {
 impl Builder<'_> {
     pub(super) fn data_type(&self, pair: Pair) -> Type {
         let (rule, span, generic) = (pair.as_rule(), self.span(&pair), keyword(&pair) == "interface");
+        if rule == Rule::member_type {
+            let kind = TypeKind::Member(self.expr(pair).into());
+            return Type { kind, signed: None, dimensions: Vec::new(), span };
+        }
         let mut parts = children(pair);
         let mut signed = None;
         let kind = match rule {
@@ -94,7 +98,8 @@ impl Builder<'_> {
                 _ => unsupported("a class type"),
             },
             "enum" => {
-                let base = parts.take_if(Rule::data_type).map(|base| self.data_type(base).into());
+                let base = parts.take_if(Rule::data_type).or_else(|| parts.take_if(Rule::implicit_type));
+                let base = base.map(|base| self.data_type(base).into());
                 TypeKind::Enum { base, members: parts.map(|member| self.enum_member(member)).collect() }
             }
             word @ ("struct" | "union") => {

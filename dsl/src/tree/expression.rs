@@ -81,7 +81,10 @@ pub(super) fn name(ident: Ident) -> Expr {
 impl Builder<'_> {
     /// Builds any rule that is a list of operands and operators, or one operand.
     pub(super) fn expr(&self, pair: Pair) -> Expr {
-        if !matches!(pair.as_rule(), Rule::expr | Rule::target | Rule::path | Rule::foreach_array) {
+        if !matches!(
+            pair.as_rule(),
+            Rule::expr | Rule::target | Rule::path | Rule::foreach_array | Rule::member_type
+        ) {
             return self.primary(pair);
         }
         let span = self.span(&pair);
@@ -134,6 +137,9 @@ impl Builder<'_> {
         let kind = match pair.as_rule() {
             Rule::name => return name(self.ident(pair)),
             Rule::group | Rule::typical => return self.group(children(pair)),
+            Rule::number if self.text(&pair) == "1step" => {
+                ExprKind::Unsupported(self.unsupported(&pair, "`1step`"))
+            }
             Rule::number => literal::number(self.text(&pair)).unwrap_or_else(|message| {
                 self.fail(Diagnostic::error(span, message));
                 ExprKind::Last
@@ -166,7 +172,9 @@ impl Builder<'_> {
                 }
             }
             Rule::new_array => ExprKind::NewArray { size: self.boxed(children(pair).one()), init: None },
-            Rule::event_argument => ExprKind::Unsupported(self.unsupported(&pair, "an event as an argument")),
+            Rule::event_argument => ExprKind::Events(
+                self.events(children(pair.clone()).take_if(Rule::event_control).unwrap_or(pair)),
+            ),
             _ => ExprKind::Unsupported(self.unsupported_keyword(&pair)),
         };
         Expr { kind, span }

@@ -1,12 +1,14 @@
 //! Modules and what they hold.
 
 use pest::iterators::Pairs;
+use rustc_hash::FxHashSet;
 
 use super::declaration::{direction, lifetime};
 use super::{Builder, Children, Pair, children, keyword};
 use crate::ast::{
-    Argument, BinaryOp, Expr, ExprKind, GenerateBlock, GenerateFor, Import, Instance, Instances, Item,
-    ItemKind, ModportPort, Module, ModuleKind, Ports, ProcessKind, Timescale, UnaryOp,
+    Argument, BinaryOp, Expr, ExprKind, GenerateBlock, GenerateFor, Ident, Import, Instance, Instances, Item,
+    ItemKind, ModportPort, Module, ModuleKind, Port, Ports, ProcessKind, Timescale, Type, TypeKind, UnaryOp,
+    Variables,
 };
 use crate::syntax::Rule;
 use crate::{Diagnostic, limits, literal};
@@ -77,11 +79,37 @@ impl Builder<'_> {
                 None => break,
             }
         }
+        if let Ports::Names(names) = &ports {
+            self.find_interface_ports(names, &mut items);
+        }
         if timescale.is_some_and(|scale| scale.precision > scale.unit) {
             self.fail(Diagnostic::error(name.span, "the time precision here is coarser than the time unit"));
         }
         let implicit_nets = !settings.no_implicit_nets;
         Module { kind, name, lifetime, imports, parameters, ports, items, timescale, implicit_nets, span }
+    }
+
+    /// `bus_if bus;` reads as a variable, but is a port if the header lists `bus` and nothing gives it a direction.
+    fn find_interface_ports(&self, names: &[Ident], items: &mut Vec<Item>) {
+        let mut undirected: FxHashSet<&str> = names.iter().map(|name| &*name.name).collect();
+        for item in items.iter() {
+            if let ItemKind::Port(port) = &item.kind {
+                undirected.remove(&*port.declarator.name.name);
+            }
+        }
+        let mut found = Vec::new();
+        for item in items.iter_mut().filter(|_| !undirected.is_empty()) {
+            let ItemKind::Variables(Variables { ty, declarators, .. }) = &mut item.kind else { continue };
+            let TypeKind::Named { package: None, name } = &ty.kind else { continue };
+            for declarator in declarators.extract_if(.., |it| undirected.contains(&*it.name.name)) {
+                self.refer(name.span);
+                let kind = TypeKind::Interface { name: Some(name.clone()), modport: None };
+                let port =
+                    Port { direction: None, storage: None, ty: Type { kind, ..ty.clone() }, declarator };
+                found.push(Item { kind: ItemKind::Port(port), span: item.span });
+            }
+        }
+        items.extend(found);
     }
 
     /// Applies a `timeunit` or `timeprecision` to the scale in force.

@@ -206,6 +206,7 @@ impl Runtime {
             Task::Uniform => {
                 outs[0] = random::uniform(&mut self.uniform, word(0) as u32, word(1) as u32).into()
             }
+            Task::Reseed => self.uniform = random::mix(word(0)),
             Task::Random if terms.is_empty() => outs[0] = random::standard(&mut self.random).into(),
             Task::Random => {
                 let mut seed = word(0) as u32;

@@ -24,6 +24,11 @@ fn list_element(ty: &Type) -> Option<Type> {
     matches!(ty.kind, Kind::Dynamic(_) | Kind::Queue(..) | Kind::Array(_)).then(|| ty.element()).flatten()
 }
 
+/// Whether both are arrays, and one can be copied to the other element by element.
+pub fn have_equivalent_elements(a: &Type, b: &Type) -> bool {
+    list_element(a).zip(list_element(b)).is_some_and(|(a, b)| a.is_equivalent(&b))
+}
+
 impl<'a> Elaborator<'a> {
     pub fn object_literal(&mut self, e: &'a Expr, ty: &Type) -> Result<Value> {
         if let (ExprKind::Pattern(pattern), Kind::Record(_) | Kind::Array(_)) = (&e.kind, &ty.kind) {
@@ -198,8 +203,20 @@ impl<'a> Elaborator<'a> {
         }
     }
 
+    /// An index of an associative array whose keys have the type `ty`. For `[*]` it is self-determined and unsigned.
+    pub(super) fn key_value(&mut self, key: &'a Expr, ty: &Type) -> Result<Value> {
+        if *ty != Type::ANY_KEY {
+            return self.value_as(key, ty);
+        }
+        let (bits, own) = self.integral(key)?;
+        if own.width > ty.width {
+            return self.unsupported(key.span, format!("an index of over {} bits for `[*]`", ty.width));
+        }
+        Ok(Value::new(ty.clone(), self.exprs().resize(bits, ty.width, false)))
+    }
+
     pub(super) fn key_term(&mut self, key: &'a Expr, ty: &Type) -> Result<Term> {
-        let value = self.value_as(key, ty)?;
+        let value = self.key_value(key, ty)?;
         let value = self.ordered(value, key.span)?;
         self.term(&value, key.span)
     }
@@ -235,7 +252,7 @@ impl<'a> Elaborator<'a> {
 
     pub fn object_convert(&mut self, value: Value, ty: &Type, span: Span) -> Result<Value> {
         let from = value.ty.clone();
-        let are_lists = list_element(&from).zip(list_element(ty)).is_some_and(|(a, b)| a.is_equivalent(&b));
+        let are_lists = have_equivalent_elements(&from, ty);
         let term = match (&from.kind, &ty.kind) {
             (_, Kind::String) if from.is_integral() => {
                 let term = apply(Method::TextFromNumber, [self.term(&value, span)?]);

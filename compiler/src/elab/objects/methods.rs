@@ -57,6 +57,9 @@ impl<'a> Elaborator<'a> {
         if shared.contains(&method) {
             return self.array_method(base, method, &given, with, span);
         }
+        if method == "map" {
+            return self.unsupported(name.span, "the array method `map`");
+        }
         let Some(&(_, fewest, most)) = methods.iter().find(|known| known.0 == method) else {
             let names = methods.iter().map(|known| known.0).chain(shared.iter().copied());
             let error = Diagnostic::error(name.span, format!("`{}` has no method `{method}`", base.ty));

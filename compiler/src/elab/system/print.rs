@@ -6,9 +6,10 @@ use warptick_dsl::Span;
 use warptick_dsl::ast::{Expr, ExprKind};
 
 use super::super::context::{Elaborator, Mode, Result};
+use super::super::literals::text_of;
 use super::super::objects::{Term, apply, literal, literal_text};
 use super::super::types::{Kind, Type};
-use super::super::value::{Reference, Root, Target, Value};
+use super::super::value::{Data, Reference, Root, Target, Value};
 use super::Call;
 use crate::eval::{self, Format, Item};
 use crate::ir::{self, Binary, ExprId, Level, Method, Stmt, Task, Timing};
@@ -113,15 +114,22 @@ impl<'a> Elaborator<'a> {
                     let mut value = values.next().expect("there is one for each");
                     let is_text = value.ty.kind == Kind::Text
                         && matches!(e.kind, ExprKind::Name(_) | ExprKind::Scoped(_));
+                    let is_string = value.ty.is_string_constant();
                     match value.ty.kind {
                         Kind::Void => return self.error(e.span, "this has no value to print"),
-                        Kind::Text => value = self.convert(value, &Type::STRING, e.span)?,
+                        Kind::Text if is_string || !self.may_be_padded(&value) => {
+                            value = self.convert(value, &Type::STRING, e.span)?
+                        }
                         _ => {}
                     }
                     let term = self.term(&value, e.span)?;
                     let item = match &term {
                         // A parameter can be a format too.
-                        Term::Const(text) if is_text => Item::Literal(text.text().to_vec()),
+                        Term::Const(text)
+                            if is_text && value.ty == Type::STRING && !(is_string && text.size() == 0) =>
+                        {
+                            Item::Literal(text.text().to_vec())
+                        }
                         _ => Item::Value(value.ty.printed()),
                     };
                     let is_time =
@@ -134,6 +142,12 @@ impl<'a> Elaborator<'a> {
             printed.terms.push(term);
         }
         Ok(printed)
+    }
+
+    /// Whether text made of literals may hold zero bytes, as the shorter arm of a `?:` does. They print as spaces.
+    fn may_be_padded(&self, text: &Value) -> bool {
+        let known = if let Data::Bits(bits) = text.data { self.as_const(bits) } else { None };
+        known.is_none_or(|bits| !bits.is_zero() && text_of(bits).len() * 8 < bits.width() as usize)
     }
 
     /// The text that `$write` would print, and then `ending`.
