@@ -1,7 +1,7 @@
 //! Random legal designs must print the same on the optimised engine, on the reference engine, and on Icarus.
 //!
-//! `WARPTICK_DESIGNS` sets how many are tried, and `WARPTICK_SEED` which. A failure is shrunk and saved as a file;
-//! put that file in `random/found/`, where every file is compared again on each run.
+//! `WARPTICK_DESIGNS` sets how many are tried, `WARPTICK_SEED` which, and `WARPTICK_ITEMS` how large they get.
+//! A failure is shrunk and saved as a file. With its right output, that file is a case for `cli/tests/cases/pass`.
 //!
 //! The two engines share the front end and the lowering of processes, so only Icarus can find a fault there.
 
@@ -109,7 +109,7 @@ fn try_designs(dialect: Dialect, default_count: u32, check: impl Fn(&str) -> Res
         ..Config::default()
     });
     let (passed, has_failed) = (Cell::new(0), Cell::new(false));
-    let result = runner.run(&tape::genes(), |genes| {
+    let result = runner.run(&tape::genes(setting("WARPTICK_ITEMS", 11) as usize), |genes| {
         // A panic leaves the flag set too.
         let had_failed = has_failed.replace(true);
         check(&testbench::design(&genes, dialect)).map_err(TestCaseError::fail)?;
@@ -132,18 +132,6 @@ fn try_designs(dialect: Dialect, default_count: u32, check: impl Fn(&str) -> Res
 #[test]
 fn optimised_engine_agrees_with_reference() {
     try_designs(Dialect::Whole, 150, engines_agree);
-}
-
-#[test]
-fn designs_that_once_differed_agree() {
-    for entry in
-        std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/sim/random/found")).unwrap()
-    {
-        let path = entry.unwrap().path();
-        if let Err(why) = engines_agree(&std::fs::read_to_string(&path).unwrap()) {
-            panic!("{}: {why}", path.display());
-        }
-    }
 }
 
 mod outside {

@@ -13,9 +13,10 @@ pub struct Genes {
     pub options: Vec<u8>,
 }
 
-pub fn genes() -> impl Strategy<Value = Genes> {
+/// Designs with up to `items` items in each module, and about as many steps.
+pub fn genes(items: usize) -> impl Strategy<Value = Genes> {
     let bytes = |most| vec(any::<u8>(), 0..most);
-    (vec(vec(bytes(140), 0..12), 1..4), vec(bytes(24), 0..16), bytes(64))
+    (vec(vec(bytes(140), 0..=items), 1..4), vec(bytes(24), 0..=items + items / 3 + 1), bytes(64))
         .prop_map(|(modules, steps, options)| Genes { modules, steps, options })
 }
 
