@@ -5,8 +5,9 @@
 // application needs. If none beats running alone, the applications take turns.
 //
 // The request with the earliest deadline is critical. An application's first request gets the whole
-// GPU, which measures it. Later ones get a part that is adjusted after each, and the whole GPU only
-// once there is just time left to finish at full speed.
+// GPU, which measures it. Later ones get as many SMs as the last one shows that they need, and the
+// whole GPU only once there is just time left to finish at full speed. The SMs are their own: on a
+// shared one, older warps would issue first and make their speed hard to foresee.
 //
 // Blocks are asked to yield, which saves no registers. If they do not in time they are switched,
 // and their kernel gets `auto` from then on.
@@ -19,9 +20,6 @@ module policy_combined
     input logic asked_i,
     output decision_t decision_o
 );
-  localparam sm_count_t Whole = 16;
-  localparam sm_count_t Least = 2;
-
   // ---------------------------------------------------------------- Requests with deadlines
 
   typedef struct packed {
@@ -32,31 +30,37 @@ module policy_combined
     logic [31:0] wait_cycles;     // these three are of the first request: until the others had left,
     logic [31:0] solo_cycles;     // from then to its end (0 until it ends),
     logic [31:0] request_blocks;  // and its blocks
-    sm_count_t   part;
+    sm_count_t   sms;
   } request_t;
 
   request_t request_q[MaxApps];
   app_mask_t active_q;
 
+  // The SMs on which a request would end with a tenth of its time to spare, if it took so long on `sms`.
+  function automatic sm_count_t sms_in_time(app_t app, sm_count_t sms, cycle_t took);
+    word_t aim = word_t'(gpu.apps[app].deadline) - word_t'(gpu.apps[app].deadline) * 13 / 128;
+    word_t work = word_t'(sms) * minus(word_t'(took), word_t'(request_q[app].wait_cycles));
+    word_t needed = work / larger(minus(aim, word_t'(request_q[app].wait_cycles)), 1) + 1'b1;
+    return sm_count_t'(smaller(needed, word_t'(gpu.num_sms)));
+  endfunction
+
   // The request as it stands after the application's kernel has started or ended.
   function automatic request_t followed(app_t app);
     request_t request = request_q[app];
-    cycle_t deadline = cycle_t'(gpu.apps[app].deadline);
     cycle_t took = gpu.now - request.arrival;
     if (gpu.active[app]) begin
       if (request.last) {request.blocks, request.rushing} = '0;
       request.arrival = gpu.kernels[app].arrival;
       request.last = gpu.kernels[app].last;
       request.blocks += 32'(gpu.kernels[app].kernel.grid_blocks);
-    end else if (request.last && request.solo_cycles == '0) begin
-      request.solo_cycles = 32'(took) - request.wait_cycles;
-      request.request_blocks = request.blocks;
-      request.part = took >= deadline ? Whole : sm_count_t'(
-          cycle_t'(request.solo_cycles) * cycle_t'(Whole) / (deadline - cycle_t'(request.wait_cycles))) + 1'b1;
-    end else if (request.last && (request.rushing || took > deadline)) begin
-      request.part = request.part + Least < Whole ? request.part + Least : Whole;
-    end else if (request.last && took < deadline - deadline / 8 && request.part > Least) begin
-      request.part--;
+    end else if (request.last) begin
+      // One that had to rush ran on more SMs than it was given.
+      if (request.rushing) request.sms += (gpu.num_sms - request.sms) / 2 + 1'b1;
+      if (request.solo_cycles == '0) begin
+        request.solo_cycles = 32'(took) - request.wait_cycles;
+        {request.request_blocks, request.sms} = {request.blocks, gpu.num_sms};
+      end
+      request.sms = sms_in_time(app, request.sms, took);
     end
     return request;
   endfunction
@@ -66,12 +70,14 @@ module policy_combined
   endfunction
 
   // The last cycle at which the whole GPU could still finish the request, once others have left it.
-  // They are fewer than at its arrival, and it runs meanwhile.
+  // They are fewer than at its arrival, and it runs meanwhile. Its last wave does not wait for them.
   function automatic cycle_t last_chance(app_t app);
     logic [63:0] solo = 64'(request_q[app].solo_cycles), all = 64'(request_q[app].request_blocks);
     logic [63:0] started = 64'(request_q[app].blocks);
     logic [63:0] left = 64'(gpu.kernels[app].unfinished) + (all > started ? all - started : '0);
-    cycle_t needed = solo == '0 ? '1 : cycle_t'(solo * left / all + 64'(request_q[app].wait_cycles) / 2);
+    logic [63:0] leaving = gpu.waiting[app] || all > started ? 64'(request_q[app].wait_cycles) / 2 : '0;
+    logic [63:0] margin = 64'(gpu.apps[app].deadline) / 32;
+    cycle_t needed = solo == '0 ? '1 : cycle_t'(solo * left / all + leaving + margin);
     return due(app) > needed ? due(app) - needed : '0;
   endfunction
 
@@ -150,8 +156,8 @@ module policy_combined
 
   // ---------------------------------------------------------------- The plan
 
-  sm_count_t part_q;  // of the critical application
-  sm_counts_t shares_q;  // of the others, in SMs' worth of what it leaves
+  sm_count_t critical_sms_q;
+  sm_counts_t shares_q;  // of the others, in SMs' worth, before the critical application takes its own
   cycle_t rush_at_q, turn_ends_q;
   app_t turn_q;
 
@@ -181,7 +187,7 @@ module policy_combined
     end else if (asked_i && gpu.planning && !learn) begin
       automatic app_mask_t timed = '0, others = '0;
       automatic app_t critical = '0, turn = turn_q;
-      automatic sm_count_t part = '0;
+      automatic sm_count_t sms = '0;
       automatic cycle_t rush_at = '0;
       for (int a = 0; a < MaxApps; a++)
         if (gpu.active[a] && gpu.apps[a].deadline != '0) begin
@@ -192,13 +198,13 @@ module policy_combined
         if (request_q[critical].wait_cycles == '0 && gpu.running == timed)
           request_q[critical].wait_cycles <= 32'(gpu.now - request_q[critical].arrival);
         rush_at = last_chance(critical);
-        part = request_q[critical].part;
+        sms = request_q[critical].sms;
         if (request_q[critical].rushing || gpu.now >= rush_at) begin
           request_q[critical].rushing <= 1'b1;
-          {part, rush_at} = {Whole, cycle_t'(0)};
+          {sms, rush_at} = {gpu.num_sms, cycle_t'(0)};
         end
       end
-      {critical_q, part_q, rush_at_q} <= {timed, part, rush_at};
+      {critical_q, critical_sms_q, rush_at_q} <= {timed, sms, rush_at};
 
       others = gpu.active & ~timed;
       if (layout_q == Turns || sm_count_t'($countones(others)) > gpu.num_sms) begin
@@ -226,16 +232,21 @@ module policy_combined
 
   // Parts are rounded down to whole blocks, and the largest takes the room that this leaves.
   function automatic quotas_t parts_of_sm();
-    logic [8:0] all = 9'(Whole - part_q) * 9'(256 / Whole), room = all;  // in 256ths of the SM
+    logic [8:0] room = 9'd256;  // in 256ths of the SM
     app_t largest = '0;
     parts_of_sm = '0;
     for (int a = 0; a < MaxApps; a++) if (shares_q[a] > shares_q[largest]) largest = app_t'(a);
     for (int a = 0; a < MaxApps; a++)
       if (shares_q[a] != '0 && app_t'(a) != largest) begin
-        parts_of_sm[a] = block_count_t'(14'(22'(gpu.kernels[a].fit) * 22'(shares_q[a]) * 22'(all) >> 8) / 14'(gpu.num_sms));
+        parts_of_sm[a] = block_count_t'(14'(gpu.kernels[a].fit) * 14'(shares_q[a]) / 14'(gpu.num_sms));
         room -= 9'({parts_of_sm[a], 8'b0} / 14'(gpu.kernels[a].fit));
       end
     if (shares_q != '0) parts_of_sm[largest] = block_count_t'(14'(gpu.kernels[largest].fit) * 14'(room) >> 8);
+  endfunction
+
+  // The critical application's SMs are spread evenly, so that each of the others loses its part.
+  function automatic logic is_critical_sm();
+    return sm_count_t'(16'(gpu.sm_id) * 16'(critical_sms_q) % 16'(gpu.num_sms)) < critical_sms_q;
   endfunction
 
   always_comb begin
@@ -245,11 +256,12 @@ module policy_combined
     if (asked_i && !gpu.planning) begin
       decision_o.quotas = parts_of_sm();
       for (int a = 0; a < MaxApps; a++) too_large |= shares_q[a] != '0 && decision_o.quotas[a] == '0;
-      if (critical_q != '0) decision_o.quotas |= whole_sm(critical_q);
-      else if (too_large || layout_q inside {EvenSms, SmsByNeed}) decision_o.quotas = own_sms();
+      if (too_large || layout_q inside {EvenSms, SmsByNeed}) decision_o.quotas = own_sms();
       // Room that nobody else waits for is not left empty.
       for (int a = 0; a < MaxApps; a++)
-        if (gpu.active[a] && part_q != Whole && (gpu.waiting & ~only(app_t'(a))) == '0) decision_o.quotas[a] = Unlimited;
+        if (gpu.active[a] && (gpu.waiting & ~only(app_t'(a))) == '0) decision_o.quotas[a] = Unlimited;
+      if (critical_sms_q == gpu.num_sms || is_critical_sm() && ((gpu.waiting | gpu.sm.resident) & critical_q) != '0)
+        decision_o.quotas = whole_sm(critical_q);
 
       decision_o.own_mechanism = 1'b1;
       decision_o.mechanism = (gpu.sm.resident & gpu.unyielding) != '0 ? UseAuto : UseYield;
