@@ -12,8 +12,10 @@ use crate::{Result, Scenario};
 const DEADLINE_RIVALS: [&str; 4] = ["ppq:yield", "dss:yield", "hsm_qos:yield", "gloop:yield"];
 /// And these when there is none. Time slices cannot beat an STP of 1, which is counted as a rival too.
 const THROUGHPUT_RIVALS: [&str; 3] = ["dss", "hsm_fair", "flare"];
-/// The `combined` policy takes about half as many epochs to try its layouts.
-const COMBINED_EPOCHS: u32 = 24;
+/// The `combined` policy tries its layouts in about the first half of a run this many times as long as the others.
+const COMBINED_STRETCH: u32 = 3;
+/// In a contest with a deadline.
+const REQUESTS: u32 = 4;
 
 struct Round {
     split: Vec<Vec<Sample>>,
@@ -25,16 +27,11 @@ struct Round {
 }
 
 fn round(bench: &Bench, line: &Line, seed: u64) -> Result<Round> {
-    let steady = Steady::new(
-        bench.lab,
-        line.loaded_into(steady::blank("pascal", seed)),
-        &bench.judged,
-        hsm::epochs(bench),
-    )?;
+    let steady = Steady::new(bench.lab, line.loaded_into(steady::blank("pascal", seed)), &bench.judged)?;
     // By default `flare` leaves the second application half of its blocks on every SM, and the first the rest.
     let share = |names: &Vec<String>, policy| {
         let stretch = match policy {
-            "combined" => COMBINED_EPOCHS / hsm::epochs(bench),
+            "combined" => COMBINED_STRETCH,
             "hsm_fair" => hsm::POLICY_STRETCH,
             _ => 1,
         };
@@ -42,13 +39,12 @@ fn round(bench: &Bench, line: &Line, seed: u64) -> Result<Round> {
     };
     let policies = [&THROUGHPUT_RIVALS[..], &["combined"]].concat();
     let pairs = steady.groups(2, 6);
-    let (contested, others) = pairs.split_at(pairs.len().min(bench.size(2, usize::MAX)));
+    let (contested, others) = pairs.split_at(pairs.len().min(bench.size(1, 3)));
     let contests = in_parallel(contested, |names| in_parallel(&policies, |policy| share(names, policy)))?;
-    let split = steady.even_mixes(bench)?;
-    let first: Vec<_> = split[0].iter().map(|sample| sample.kernel.clone()).collect();
+    let split = steady.even_mixes()?;
     Ok(Round {
         unscaled: if bench.checks_unscaled(seed) {
-            steady.unscaled().share(steady.apps(&first), "even", 1)?
+            steady.unscaled().even(&steady::kernels(&split[0]))?
         } else {
             Vec::new()
         },
@@ -90,10 +86,13 @@ impl Contest {
         Ok(Self { seed: scenario.seed, pair: pair.name.clone(), rivals, combined: pair.under("combined")? })
     }
 
+    fn fewest_misses(&self) -> usize {
+        self.rivals.iter().map(|trial| trial.misses).min().unwrap_or(0)
+    }
+
     /// Over the best of the rivals that miss the fewest deadlines.
     fn gain(&self) -> f64 {
-        let fewest = self.rivals.iter().map(|trial| trial.misses).min();
-        let punctual = self.rivals.iter().filter(|trial| Some(trial.misses) == fewest);
+        let punctual = self.rivals.iter().filter(|trial| trial.misses == self.fewest_misses());
         self.combined.best_effort / highest(punctual.map(|trial| trial.best_effort))
     }
 }
@@ -106,9 +105,8 @@ pub fn run(bench: &Bench) -> Result<Findings> {
         if bench.own_kernels {
             return Ok(Vec::new());
         }
-        let pairs =
-            flare::pairs(bench, &line.loaded_into(steady::blank("pascal", seed)), false, bench.size(4, 6))?;
-        in_parallel(&pairs, |pair| Contest::of(pair, &Grid::of(bench)))
+        let pairs = flare::pairs(bench, &line.loaded_into(steady::blank("pascal", seed)), false, REQUESTS)?;
+        in_parallel(&pairs, |pair| Contest::of(pair, &Grid::COARSE))
     })?;
     let mut findings = Findings::new(
         "Combined: an estimator and a policy from all five papers",
@@ -125,11 +123,14 @@ pub fn run(bench: &Bench) -> Result<Findings> {
 
 fn report_estimates(findings: &mut Findings, rounds: &[Round]) {
     let samples: Vec<&Sample> = rounds.iter().flat_map(Round::estimates).collect();
-    let filling = || samples.iter().filter(|sample| sample.fills_the_gpu);
+    let filling = || samples.iter().filter(|sample| sample.fills_the_gpu && !sample.is_starved());
     for (estimator, prefix) in [("combined", ""), ("hsm", "hsm_")] {
         steady::report_errors(findings, &samples, (estimator, prefix), ["", ""]);
-        let errors =
-            rounds.iter().flat_map(Round::shared_sms).map(|sample| (sample.seed, sample.error(estimator)));
+        let errors = rounds
+            .iter()
+            .flat_map(Round::shared_sms)
+            .filter(|sample| !sample.is_starved())
+            .map(|sample| (sample.seed, sample.error(estimator)));
         findings.mean(
             &format!("{prefix}mean_error_within_sms"),
             &format!("{estimator} estimate: mean error, sharing SMs"),
@@ -142,6 +143,13 @@ fn report_estimates(findings: &mut Findings, rounds: &[Round]) {
         "error_over_hsm",
         "mean error over HSM's (our target: 0.5)",
         error("combined") / error("hsm"),
+        "",
+    );
+    let starved = samples.iter().filter(|sample| sample.is_starved()).count();
+    findings.figure(
+        "starved",
+        "applications that issued nothing, and so are in no error",
+        starved as f64,
         "",
     );
     let estimators = ["hsm", "combined"];
@@ -223,9 +231,11 @@ fn report_policy(findings: &mut Findings, rounds: &[Round], contests: &[Contest]
         lowest(contests.iter().map(Contest::gain)),
         "",
     );
+    let fewest = contests.iter().map(|contest| contest.fewest_misses() as f64).sum();
+    findings.figure("rival_deadline_misses", "deadlines missed by those rivals", fewest, "");
     findings.figure(
         "deadline_misses",
-        "deadlines missed",
+        "deadlines missed by combined",
         contests.iter().map(|contest| contest.combined.misses as f64).sum(),
         "",
     );

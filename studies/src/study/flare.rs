@@ -151,12 +151,8 @@ pub struct Grid {
 }
 
 impl Grid {
-    pub fn of(bench: &Bench) -> Self {
-        bench.size(
-            Self { sms: &[14, 21, 28], blocks: &[4, 6, 8] },
-            Self { sms: &[7, 14, 21, 28], blocks: &[2, 4, 5, 6, 8] },
-        )
-    }
+    pub const COARSE: Self = Self { sms: &[14, 21, 28], blocks: &[4, 6, 8] };
+    const FINE: Self = Self { sms: &[7, 14, 21, 28], blocks: &[2, 4, 5, 6, 8] };
 
     fn name(&self, (sms, blocks): Spot) -> String {
         format!("{} x {}", self.sms[sms], self.blocks[blocks])
@@ -245,7 +241,7 @@ struct Outcome {
 }
 
 pub fn run(bench: &Bench) -> Result<Findings> {
-    let (grid, requests) = (Grid::of(bench), bench.size(1, 3));
+    let (grid, requests) = (bench.size(Grid::COARSE, Grid::FINE), bench.size(1, 3));
     let micro = pairs(bench, &blank(plan::SEEDS[0]), true, 1)?;
     let judged = bench.for_each_seed(|seed| pairs(bench, &blank(seed), false, requests))?;
     let nearest = |pair: &Pair| {

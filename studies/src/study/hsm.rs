@@ -1,7 +1,7 @@
 //! HSM (Zhao, Jahre and Eeckhout, ASPLOS 2020): the hardware's slowdown estimate, and the two policies built on it.
 
 use super::findings::{Findings, Sheet};
-use super::steady::{self, EPOCH, SCALE, Sample, Steady, stp};
+use super::steady::{self, EPOCH, EPOCHS, SCALE, Sample, Steady, stp};
 use super::{Bench, highest, in_parallel, lowest, mean, plan};
 use crate::metrics::gb_per_s;
 use crate::report::Plot;
@@ -22,7 +22,7 @@ impl Line {
     pub fn fit(bench: &Bench, preset: &str) -> Result<Self> {
         let mut kernels = plan::fitting()?;
         kernels.retain(|kernel| kernel.name.starts_with("dram_"));
-        let steady = Steady::new(bench.lab, steady::blank(preset, plan::SEEDS[0]), &kernels, epochs(bench))?;
+        let steady = Steady::new(bench.lab, steady::blank(preset, plan::SEEDS[0]), &kernels)?;
         let parameters = bench.lab.rtl().parameters(preset).map_err(crate::Error::refused)?;
         let utilisation = |lines| gb_per_s(lines, &parameters) / parameters["dram_gbps"] as f64;
         Ok(Self::through(
@@ -52,11 +52,6 @@ impl Line {
     }
 }
 
-/// The length of a steady run.
-pub fn epochs(bench: &Bench) -> u32 {
-    bench.size(8, 12)
-}
-
 /// One pair under a baseline and under an HSM policy.
 struct Comparison {
     baseline: Vec<Sample>,
@@ -78,9 +73,10 @@ fn fairness(mix: &[Sample]) -> f64 {
     lowest(progress()) / highest(progress())
 }
 
-fn fair(steady: &Steady, names: &[String]) -> Result<Comparison> {
-    let share = |policy, stretch| steady.share(steady.apps(names), policy, stretch);
-    Ok(Comparison { baseline: share("even", 1)?, hsm: share("hsm_fair", POLICY_STRETCH)? })
+/// Runs a mix from an even split again under HSM-Fair.
+fn fair(steady: &Steady, even: &[Sample]) -> Result<Comparison> {
+    let hsm = steady.share(steady.apps(&steady::kernels(even)), "hsm_fair", POLICY_STRETCH)?;
+    Ok(Comparison { baseline: even.to_vec(), hsm })
 }
 
 /// The first application is promised the target. The baseline gives it that part of the SMs.
@@ -95,12 +91,7 @@ fn qos(steady: &Steady, names: &[String], sms: f64) -> Result<Comparison> {
 }
 
 fn round(bench: &Bench, line: &Line, seed: u64) -> Result<Round> {
-    let steady = Steady::new(
-        bench.lab,
-        line.loaded_into(steady::blank("pascal", seed)),
-        &bench.judged,
-        epochs(bench),
-    )?;
+    let steady = Steady::new(bench.lab, line.loaded_into(steady::blank("pascal", seed)), &bench.judged)?;
     let class = |memory| {
         plan::shuffled(
             &steady.names(|alone| alone.fills_the_gpu && alone.window.is_memory_bound() == memory),
@@ -112,25 +103,25 @@ fn round(bench: &Bench, line: &Line, seed: u64) -> Result<Round> {
         .into_iter()
         .zip(class(false))
         .map(|(memory, compute)| vec![memory, compute])
-        .take(bench.size(2, 4))
+        .take(bench.size(2, 3))
         .collect();
-    let pairs: Vec<_> = steady.groups(2, 0).into_iter().take(bench.size(3, usize::MAX)).collect();
     let sms = bench.lab.rtl().parameters("pascal").map_err(crate::Error::refused)?["num_sms"] as f64;
-    let mixes = steady.even_mixes(bench)?;
+    let mixes = steady.even_mixes()?;
+    let pairs = &mixes[..steady.groups(2, 0).len().min(bench.size(3, usize::MAX))];
+    let unscaled = |pair: &Vec<Sample>| {
+        let steady = steady.unscaled();
+        fair(&steady, &steady.even(&steady::kernels(pair))?)
+    };
     let shift = |sample: &Sample| {
         let alone = &steady.alone[&sample.kernel].window;
         alone.is_memory_bound().then(|| sample.window.row_hit_rate() - alone.row_hit_rate())
     };
     Ok(Round {
         row_hit_shifts: mixes.iter().flatten().filter_map(shift).collect(),
-        mixes,
-        unscaled: pairs
-            .first()
-            .filter(|_| bench.checks_unscaled(seed))
-            .map(|names| fair(&steady.unscaled(), names))
-            .transpose()?,
-        fair: in_parallel(&pairs, |names| fair(&steady, names))?,
+        unscaled: pairs.first().filter(|_| bench.checks_unscaled(seed)).map(unscaled).transpose()?,
+        fair: in_parallel(pairs, |pair| fair(&steady, pair))?,
         qos: in_parallel(&mixed, |names| qos(&steady, names, sms))?,
+        mixes,
     })
 }
 
@@ -139,14 +130,11 @@ fn on_volta(bench: &Bench) -> Result<Vec<Sample>> {
     let kernels: Vec<_> = plan::shuffled(&bench.judged, plan::SEEDS[0], 5)
         .into_iter()
         .filter(|kernel| kernel.waves.is_some())
-        .take(6)
+        .take(4)
         .collect();
     let blank = Line::fit(bench, "volta")?.loaded_into(steady::blank("volta", plan::SEEDS[0]));
-    let steady = Steady::new(bench.lab, blank, &kernels, epochs(bench))?;
-    Ok(in_parallel(&steady.groups(2, 0), |names| steady.share(steady.apps(names), "even", 1))?
-        .into_iter()
-        .flatten()
-        .collect())
+    let steady = Steady::new(bench.lab, blank, &kernels)?;
+    Ok(in_parallel(&steady.groups(2, 0), |names| steady.even(names))?.into_iter().flatten().collect())
 }
 
 pub fn run(bench: &Bench) -> Result<Findings> {
@@ -157,8 +145,7 @@ pub fn run(bench: &Bench) -> Result<Findings> {
         "HSM: slowdown estimates, fairness and QoS",
         format!(
             "On pascal, with epochs ({EPOCH} cycles) and context bytes scaled down {SCALE} times. The line is fitted on other kernels than those judged. \
-             True progress is IPC shared over IPC alone, each in the second half of a run of at least {} epochs.",
-            epochs(bench)
+             True progress is IPC shared over IPC alone, each in the second half of a run of at least {EPOCHS} epochs."
         ),
     );
     findings.figure("slope", "fitted line: slope", line.slope, "");
@@ -291,7 +278,7 @@ mod tests {
         let (steady, names) = steady::on_tiny(&["dram_read", "special"]);
         assert_eq!(steady.names(|alone| alone.window.is_memory_bound()), ["dram_read"]);
 
-        let Comparison { baseline, hsm } = fair(&steady, &names).unwrap();
+        let Comparison { baseline, hsm } = fair(&steady, &steady.even(&names).unwrap()).unwrap();
         assert!(baseline.iter().all(|sample| sample.error("hsm") < 0.3));
         assert!(fairness(&hsm) > fairness(&baseline));
 

@@ -1,21 +1,24 @@
 //! Runs kernels together in their steady state, and judges each against its own steady state alone.
 //!
-//! A grid that fills the GPU is made too long to end. Only the epochs of a run's second half count, so that the caches
-//! are warm and a policy has had time to settle.
+//! A grid that fills the GPU is made too long to end, and a smaller one is launched again and again. Only the epochs
+//! of a run's second half count, so that the caches are warm and a policy has had time to settle.
 
 use std::collections::BTreeMap;
 
 use super::findings::{Findings, Sheet};
-use super::{Bench, highest, in_parallel, mean, plan, relative_error, with_apps};
+use super::{highest, in_parallel, mean, plan, relative_error, with_apps};
 use crate::record::{Epoch, Run};
 use crate::{App, Error, Kernel, Lab, Options, Result, Scenario, mdm};
 
 /// Epochs and context bytes are divided by this.
 pub const SCALE: u32 = 100;
 pub const EPOCH: u32 = FULL_EPOCH / SCALE;
+/// The length of a steady run.
+pub const EPOCHS: u32 = 8;
 /// HSM's, as recalled.
 const FULL_EPOCH: u32 = 500_000;
 const ENDLESS_WAVES: f64 = 4096.0;
+const ENDLESS_LAUNCHES: u32 = 1 << 20;
 /// The run goes on this long after its last epoch, for that epoch's estimates.
 const ESTIMATE_CYCLES: u64 = 3000;
 
@@ -41,6 +44,7 @@ pub struct Alone {
 pub struct Window(Vec<Epoch>);
 
 /// One application's part in a mix.
+#[derive(Clone)]
 pub struct Sample {
     pub seed: u64,
     pub kernel: String,
@@ -98,6 +102,11 @@ fn rate(epoch: &Epoch, counter: &str) -> f64 {
 }
 
 impl Sample {
+    /// Whether it issued nothing. Then no estimate has a relative error.
+    pub fn is_starved(&self) -> bool {
+        self.window.ipc() == 0.0
+    }
+
     pub fn error(&self, estimator: &str) -> f64 {
         relative_error(self.window.estimate(estimator), self.progress)
     }
@@ -123,9 +132,9 @@ fn scaled(mut blank: Scenario, scale: u32) -> Scenario {
 }
 
 impl<'a> Steady<'a> {
-    /// Runs each kernel alone, for `epochs` like the mixes later.
-    pub fn new(lab: &'a Lab, blank: Scenario, kernels: &[Kernel], epochs: u32) -> Result<Self> {
-        let mut steady = Self { lab, blank, epochs, alone: BTreeMap::new() };
+    /// Runs each kernel alone, for [`EPOCHS`] like the mixes later.
+    pub fn new(lab: &'a Lab, blank: Scenario, kernels: &[Kernel]) -> Result<Self> {
+        let mut steady = Self { lab, blank, epochs: EPOCHS, alone: BTreeMap::new() };
         steady.alone = in_parallel(kernels, |kernel| Ok((kernel.name.clone(), steady.run_alone(kernel)?)))?
             .into_iter()
             .collect();
@@ -144,8 +153,8 @@ impl<'a> Steady<'a> {
         let (grid, parameters) = (&workload.apps[0].grids[0], &workload.parameters);
         let fills_the_gpu = grid.fills_the_gpu(parameters);
         let lengthen = fills_the_gpu && !grid.is_endless();
-        let app =
-            App::of_kernel(if lengthen { kernel.clone().with_waves(ENDLESS_WAVES) } else { kernel.clone() });
+        let sized = if lengthen { kernel.clone().with_waves(ENDLESS_WAVES) } else { kernel.clone() };
+        let app = App { requests: (!fills_the_gpu).then_some(ENDLESS_LAUNCHES), ..App::of_kernel(sized) };
         let window = Window::of(&self.run(vec![app.clone()], "fcfs", self.epochs)?, 0, self.epochs);
         if window.ipc() == 0.0 {
             return Err(kernel.place.locate(Error::refused(format!(
@@ -199,10 +208,13 @@ impl<'a> Steady<'a> {
         Ok(names.iter().enumerate().map(sample).collect())
     }
 
+    pub fn even(&self, names: &[String]) -> Result<Vec<Sample>> {
+        self.share(self.apps(names), "even", 1)
+    }
+
     /// Pairs and quadruples on an even split, then each small grid beside one kernel that fills the GPU.
-    pub fn even_mixes(&self, bench: &Bench) -> Result<Vec<Vec<Sample>>> {
-        let mut mixes: Vec<_> =
-            (0..bench.size(1, 2)).flat_map(|draw| self.groups(2, draw)).chain(self.groups(4, 2)).collect();
+    pub fn even_mixes(&self) -> Result<Vec<Vec<Sample>>> {
+        let mut mixes = [self.groups(2, 0), self.groups(4, 2)].concat();
         let partners = self.groups(1, 3).into_iter().cycle();
         mixes.extend(
             self.names(|alone| !alone.fills_the_gpu)
@@ -214,8 +226,12 @@ impl<'a> Steady<'a> {
             return Err(Error::refused("there is no mix to judge")
                 .help("give at least two kernels, one of which fills the GPU"));
         }
-        in_parallel(&mixes, |names| self.share(self.apps(names), "even", 1))
+        in_parallel(&mixes, |names| self.even(names))
     }
+}
+
+pub fn kernels(mix: &[Sample]) -> Vec<String> {
+    mix.iter().map(|sample| sample.kernel.clone()).collect()
 }
 
 pub fn stp(mix: &[Sample]) -> f64 {
@@ -229,6 +245,7 @@ pub fn report_errors(
     (estimator, prefix): (&str, &str),
     papers: [&'static str; 2],
 ) {
+    let samples: Vec<_> = samples.iter().filter(|sample| !sample.is_starved()).collect();
     let errors = |wanted: fn(&Sample) -> bool| {
         samples
             .iter()
@@ -276,6 +293,19 @@ pub fn sheet<'a>(
 pub fn on_tiny(names: &[&str]) -> (Steady<'static>, Vec<String>) {
     let mut kernels = plan::fitting().unwrap();
     kernels.retain(|kernel| names.contains(&kernel.name.as_str()));
-    let steady = Steady::new(super::test_lab(), blank("tiny", 1), &kernels, 8).unwrap();
+    let steady = Steady::new(super::test_lab(), blank("tiny", 1), &kernels).unwrap();
     (steady, names.iter().map(|&name| name.to_owned()).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_grid_too_small_to_fill_the_gpu_runs_to_the_last_epoch() {
+        let short = Kernel::named("short").unwrap().with_blocks(2);
+        let steady = Steady::new(crate::study::test_lab(), blank("tiny", 1), &[short]).unwrap();
+        let Alone { fills_the_gpu, window, .. } = &steady.alone["short"];
+        assert!(!fills_the_gpu && window.0.len() == 4 && window.ipc() > 0.0);
+    }
 }
