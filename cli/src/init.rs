@@ -16,7 +16,7 @@ pub struct InitArgs {
 pub fn init(args: &InitArgs) -> anyhow::Result<Verdict> {
     conclude(examples::init(&args.dir).and_then(|()| {
         print(&format!(
-            "Wrote hw/, testbenches/ and scenarios/ in {}. From there, try:\n\n    warptick gpu scenarios/preempt.toml --hw hw\n    warptick test testbenches\n",
+            "Wrote hw/, testbenches/ and scenarios/ in `{}`. From there, try:\n\n    warptick gpu scenarios/preempt.toml --hw hw\n    warptick test testbenches\n",
             args.dir.display()
         ))
     }))

@@ -48,7 +48,7 @@ impl Rtl {
     }
 
     /// Reads a copy, given either its `hw` folder or the folder above that. If the copy has no
-    /// testbenches beside it, the embedded ones serve.
+    /// `testbenches/host` beside it, the embedded testbenches serve.
     pub fn read(folder: &Path) -> Result<Self, Error> {
         let folder = folder.canonicalize().map_err(at(folder))?;
         let hw = if folder.join(PRESETS).is_file() { folder.join("hw") } else { folder.clone() };
@@ -59,7 +59,7 @@ impl Rtl {
 
         let mut rtl = Rtl::embedded();
         let testbenches = hw.with_file_name(TESTBENCHES);
-        if testbenches.is_dir() {
+        if testbenches.join("host").is_dir() {
             found.extend(walk::sources(&testbenches, TESTBENCHES).map_err(at(&testbenches))?);
             rtl.files.clear();
         }
@@ -143,7 +143,7 @@ mod tests {
         assert!(Rtl::read(folder.path()).unwrap() == rtl);
         assert!(matches!(rtl.write(folder.path()), Err(Error::Io { .. })));
 
-        fs::remove_dir_all(folder.path().join(TESTBENCHES)).unwrap();
+        fs::remove_dir_all(folder.path().join("testbenches/host")).unwrap();
         assert!(Rtl::read(&folder.path().join("hw")).unwrap() == rtl);
     }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use warptick_hw::Rtl;
 
 use crate::kernel::LIBRARY_TEXT;
-use crate::{Error, Result, Scenario};
+use crate::{Error, Result, Scenario, trace};
 
 /// Each example scenario's name and text.
 pub const SCENARIOS: [(&str, &str); 5] = [
@@ -26,6 +26,10 @@ pub fn open(name: &Path) -> Result<Scenario> {
         _ if name.extension().is_none() && !name.exists() => {
             let error = Error::refused(format!("there is no file or example `{}`", name.display()));
             Err(error.suggest(&name.to_string_lossy(), SCENARIOS.map(|(example, _)| example)))
+        }
+        _ if trace::is_named_as_one(name) => {
+            Err(Error::refused(format!("{} is a trace, not a scenario", name.display()))
+                .help("give it with `--trace`"))
         }
         _ => Scenario::load(name),
     }

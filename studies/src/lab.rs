@@ -288,10 +288,7 @@ impl Lab {
         let gpu = lock(&self.gpus.slot((configuration(&workload.scenario), observable)))
             .get_or_insert_with(|| in_own_pool(compile))
             .clone();
-        let overridden = !workload.scenario.parameters.is_empty();
-        gpu.map_err(
-            |error| if overridden { workload.scenario.place.key("parameters").locate(error) } else { error },
-        )
+        gpu.map_err(|error| blame_overrides(&workload.scenario, error))
     }
 
     fn import(&self, path: &Path) -> Result<Arc<Trace>> {
@@ -311,6 +308,20 @@ impl Lab {
 
 pub(crate) fn configuration(scenario: &Scenario) -> Configuration {
     (scenario.preset.clone(), scenario.parameters.clone())
+}
+
+/// The RTL knows which values it can be built with. This points at the override that its refusal names, or else at the first.
+fn blame_overrides(scenario: &Scenario, error: Error) -> Error {
+    let names = || scenario.parameters.keys();
+    let Some(name) = names().find(|&name| error.printed().contains(name)).or(names().next()) else {
+        return error;
+    };
+    let given: Vec<_> = scenario.parameters.iter().map(|(name, value)| format!("{name} = {value}")).collect();
+    scenario
+        .place
+        .key("parameters")
+        .key(name)
+        .locate(error.help(format!("it was given {}", given.join(", "))))
 }
 
 /// A rayon worker that waits for parallel work takes up other jobs meanwhile, and one of those could want the lock it holds.

@@ -42,9 +42,10 @@ impl Place {
         self.overrides.iter().rfind(|(keys, _)| *keys == place.keys).map_or(place, |(_, other)| other.clone())
     }
 
-    /// Records that the value at `keys` in this file has been replaced by one from `other`.
+    /// Records that the value at `keys` below this one has been replaced by one from `other`.
     pub fn overridden(&mut self, keys: &[&str], other: Self) {
-        self.overrides.push((keys.iter().map(|&key| key.to_owned()).collect(), other));
+        let below = keys.iter().map(|&key| key.to_owned());
+        self.overrides.push((self.keys.iter().cloned().chain(below).collect(), other));
     }
 
     /// This place if it is in a file, or else `other`.

@@ -111,6 +111,12 @@ fn walk(path: &Path, entry: u64, visit: &mut impl FnMut(Instruction, &[u32]) -> 
     }
 }
 
+/// Whether the name ends as those of Accel-Sim's traces and lists do.
+pub(crate) fn is_named_as_one(path: &Path) -> bool {
+    let name = path.to_string_lossy();
+    [".traceg", ".g"].iter().any(|ending| name.trim_end_matches(".xz").ends_with(ending))
+}
+
 /// The kernel traces that `source` stands for: those of a list, of a folder's list, or itself.
 fn kernel_files(source: &Path) -> Result<Vec<PathBuf>> {
     if source.is_dir() {

@@ -91,6 +91,7 @@ fn bad_input_is_refused_with_its_place() {
     ]);
     project.warptick("gpu bad.toml").exits(2).prints("").says("bad.toml:3:1").says("did you mean `policy`?");
     project.warptick("gpu --trace cut.traceg").exits(2).says("cut.traceg:9");
+    project.warptick("gpu cut.traceg").exits(2).says("give it with `--trace`");
     project.warptick("gpu prempt").exits(2).says("did you mean `preempt`?");
     project.warptick("gpu mix.toml --report mix.toml").exits(2).says("ends in .html");
 }

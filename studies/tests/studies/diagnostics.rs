@@ -88,6 +88,10 @@ fn a_scenario_that_cannot_run_or_end_is_refused() {
     refused(&format!("[parameters]\nnum_sms = 0\n{APP}"), "4:11: `num_sms` is 0");
     refused(&format!("[parameters]\nactive_kernels = 0\n{APP}"), "4:18: `active_kernels` is 0");
     refused(&format!("[parameters]\nl1_sets = 100000000\n{APP}"), "4:11: `l1_sets` is 100000000");
+    refused(
+        &format!("[parameters]\nalu_latency = 2\nl1_mshrs = 0\n{APP}"),
+        "5:12: the RTL does not compile; it was given alu_latency = 2, l1_mshrs = 0",
+    );
     refused("[[app]]\ntrace = \"absent.traceg\"", "4:9: cannot read absent.traceg");
 }
 
