@@ -7,7 +7,7 @@ module counters_random_tb;
 
   counters_host host ();
 
-  rng_t rng = rng_new(0);
+  rng_t rng  /* verilator public_flat_rd */ = rng_new(0);
   int unsigned epochs = 0;
   logic [63:0] digest = '0;
 

@@ -4,8 +4,8 @@
 // Each process keeps its own rng_t, so the numbers do not depend on the order of processes. Draw
 // one number in a statement, and never behind && or ?: , where simulators evaluate differently.
 //
-// A generator that lives across the runs of an always block needs the `public_flat_rd` comment that
-// mshr_tb gives its own: version 5.052 of Verilator wrongly makes it a local otherwise.
+// A generator declared at a module's level needs the `public_flat_rd` comment that mshr_tb gives
+// its own: version 5.052 of Verilator wrongly makes it a local otherwise.
 package tb_pkg;
   typedef logic [63:0] rng_t;
 

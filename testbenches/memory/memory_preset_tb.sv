@@ -99,7 +99,7 @@ module memory_preset_tb;
     repeat (4 * (L2Latency + DramLatency)) @(negedge clk);
     replies = 0;
     repeat (cycles) @(negedge clk);
-    report(name, int'(64'(replies) * LineBytes * CoreMhz / cycles / 1000), gbps * least_percent / 100, gbps * 102 / 100);
+    report(name, int'(64'(replies) * LineBytes * CoreMhz / 64'(cycles) / 1000), gbps * least_percent / 100, gbps * 102 / 100);
     left = 0;
     settle();
   endtask

@@ -141,7 +141,7 @@ module memory_random_tb #(
     end
   end
 
-  int unsigned totals[NumCounters];
+  int unsigned totals[2**$bits(counter_e)];
 
   initial begin
     rng = rng_new(0);

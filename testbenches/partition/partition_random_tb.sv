@@ -22,7 +22,7 @@ module partition_random_tb #(
       .ActiveKernels(ActiveKernels)
   ) host ();
 
-  rng_t rng = rng_new(0);
+  rng_t rng  /* verilator public_flat_rd */ = rng_new(0);
   int unsigned done = 0, saved = 0, flushed = 0, cycles = 0;
 
   task automatic arrive(int unsigned app);

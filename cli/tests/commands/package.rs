@@ -11,8 +11,9 @@ mod outside {
     #[ignore = "needs cargo and a git checkout"]
     fn each_package_lists_what_its_crate_embeds() {
         let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-        let rtl: Vec<_> =
-            Rtl::embedded().files().map(|(name, _)| name.trim_start_matches("hw/").to_owned()).collect();
+        // The testbenches reach the package through the link `hw/.testbenches`.
+        let in_package = |name: &str| name.strip_prefix("hw/").map_or(format!(".{name}"), str::to_owned);
+        let rtl: Vec<_> = Rtl::embedded().files().map(|(name, _)| in_package(name)).collect();
         let scenarios = SCENARIOS
             .iter()
             .map(|(name, _)| *name)

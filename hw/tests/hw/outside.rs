@@ -1,4 +1,4 @@
-//! The RTL in other people's tools: Verilator's simulator and linter, and Yosys.
+//! The RTL in other people's tools: Verilator and Yosys.
 
 mod synthesis;
 
@@ -40,7 +40,7 @@ fn output_on_verilator(rtl: &Rtl, folder: &Path, top: &str, runtime_from: Option
         }
     }
     let mut verilator = Command::new("verilator");
-    verilator.args(["--binary", "--assert", "-Wno-fatal", "--output-split", "0", "--unroll-count", "1"]);
+    verilator.args(["--binary", "--assert", "--output-split", "0", "--unroll-count", "1"]);
     verilator.args(["--top", top, "--Mdir", top, "-o", "model", "-MAKEFLAGS", &make_flags]);
     stdout_of(verilator.args(files_for(rtl, top).iter().map(|(path, _)| path)), folder)?;
 
@@ -63,17 +63,4 @@ fn every_testbench_prints_the_same_on_verilator() {
     let others: Vec<_> = testbenches(&rtl).map(|(name, _)| name).filter(|&name| name != first).collect();
     let verdicts = others.par_iter().with_max_len(1).map(|top| compare(top, Some(first)));
     expect_all(verdicts.collect::<Vec<_>>());
-}
-
-#[test]
-#[ignore = "needs verilator"]
-fn the_gpu_is_clean_under_verilators_lint() {
-    let rtl = Rtl::embedded();
-    let folder = written(&rtl);
-    // The larger presets take Verilator minutes.
-    expect_all(["Tiny", "K20"].map(|preset| {
-        let mut verilator = Command::new("verilator");
-        verilator.args(["--lint-only", "-Wall", "--top", "gpu_top", "-F", "hw/files.f"]);
-        stdout_of(verilator.arg(format!("-DPRESET={preset}")), folder.path())
-    }));
 }

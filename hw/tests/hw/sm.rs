@@ -31,7 +31,7 @@ fn the_directed_cases_hold_with_voltas_round_robin_and_latencies() {
 
 #[test]
 fn the_whole_gpu_runs_random_kernels_under_every_policy() {
-    expect_all([run_testbench(&Rtl::embedded(), "gpu_random_tb", &[], &["policies=11"])]);
+    expect_all([run_testbench(&Rtl::embedded(), "gpu_random_tb", &[], &["policies=12"])]);
 }
 
 #[test]

@@ -1,6 +1,7 @@
-//! Microbenchmarks recover each preset's documented figures within 10%. Each runs a loop at two lengths, so that the cost of
+//! Microbenchmarks recover each preset's documented figures within 10%. Each runs at two lengths, so that the cost of
 //! starting and ending drops out. `--nocapture` shows what was measured.
 
+use warptick_studies::record::AppRun;
 use warptick_studies::{Options, Scenario};
 
 use crate::LAB;
@@ -18,17 +19,20 @@ impl Bench<'_> {
         LAB.rtl().parameters(self.preset).unwrap()[name] as f64
     }
 
+    fn run(&self, blocks: f64, threads: u32, body: &str, max_cycles: Option<u64>) -> AppRun {
+        let text = format!(
+            "version = 1\npreset = '{}'\n[[app]]\nkernels = ['k']\nrestart = false\n\
+             [kernel.k]\nblocks = {blocks}\nthreads = {threads}\nregisters = 16\nbody = '''\n{body}\n'''\n",
+            self.preset
+        );
+        let scenario = Scenario { max_cycles, ..Scenario::parse("microbenchmark", &text).unwrap() };
+        LAB.run(&scenario, &Options::default()).unwrap().apps.remove(0)
+    }
+
     /// The cycles that one more round of `body` takes, once there have been `warm_up` rounds.
     fn cycles_a_round(&self, blocks: f64, threads: u32, body: &str, warm_up: u32, rounds: u32) -> f64 {
         let finish = |count: u32| {
-            let text = format!(
-                "version = 1\npreset = '{}'\n[[app]]\nkernels = ['k']\nrestart = false\n\
-                 [kernel.k]\nblocks = {blocks}\nthreads = {threads}\nbody = '''\nloop {count}\n{body}\nend\n'''\n",
-                self.preset
-            );
-            let run =
-                LAB.run(&Scenario::parse("microbenchmark", &text).unwrap(), &Options::default()).unwrap();
-            run.apps[0].requests[0].finish as f64
+            self.run(blocks, threads, &format!("loop {count}\n{body}\nend"), None).requests[0].finish as f64
         };
         (finish(warm_up + rounds) - finish(warm_up)) / f64::from(rounds)
     }
@@ -47,9 +51,12 @@ fn recovers_its_figures(preset: &str) {
     // A table of twice the L1 never hits there, and fits in the L2.
     let beyond_l1 = 2 * (get("l1_sets") * get("l1_ways")) as u32;
     let l2 = bench.latency(&format!("table size={}", beyond_l1 * 128), beyond_l1);
-    // 16 warps of each SM have 8 loads in flight.
-    let streams: String = ('a'..='h').map(|name| format!("{name} = load array stream\n")).collect();
-    let lines_a_cycle = sms * 16.0 * 8.0 / bench.cycles_a_round(sms, 512, &streams, 2, 4);
+    // The grid reads one array in order. Only a whole number of refresh periods is a fair window.
+    let refresh_ns = if get("dram_is_hbm") == 0.0 { 2533.0 } else { 3900.0 };
+    let period = (refresh_ns * get("core_mhz") / 1000.0) as u64;
+    let read_by =
+        |cycle| bench.run(1e5, 512, "x = load array stream width=16", Some(cycle)).total("dram_reads");
+    let lines_a_cycle = (read_by(period / 2 + 2 * period) - read_by(period / 2)) as f64 / (2 * period) as f64;
 
     let figures = [
         ("peak IPC", ipc, sms * get("num_schedulers")),

@@ -1,5 +1,7 @@
 //! Accel-Sim traces, written here in each form that the tracer has had.
 
+use std::fs::File;
+use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
@@ -305,4 +307,34 @@ fn real_traces_have_their_counts_alone_and_under_a_context_switch() {
     }
     let slope = (cycles["ffma-40"] - cycles["ffma-10"]) as f64 / f64::from(5288 - 1328);
     assert!((3.85..=4.1).contains(&slope), "{slope}");
+}
+
+/// Run it alone: the peak is that of the whole process.
+#[test]
+#[ignore = "writes 2 GB, and takes minutes"]
+fn a_trace_of_two_gigabytes_runs_in_little_memory() {
+    const BLOCKS: u64 = 2500;
+    const ROUNDS: u64 = 4000;
+    let header = text(VERSION_5, &[]).replace("(0,1,1)", &format!("({BLOCKS},1,1)"));
+    let (_folder, path) = save(header);
+    let mut file = BufWriter::new(File::options().append(true).open(&path).unwrap());
+    let deltas = " 4".repeat(31);
+    for block in 0..BLOCKS {
+        write!(file, "#BEGIN_TB\nthread block = {block},0,0\nwarp = 0\ninsts = {}\n", 4 * ROUNDS).unwrap();
+        for round in 0..ROUNDS {
+            let address = 0x7f00_0000_0000 + (block * ROUNDS + round) / 8 * 128;
+            writeln!(file, "0000 ffffffff 1 R4 LDG.E 1 R2 4 2 {address:#x}{deltas} 0").unwrap();
+            file.write_all(&b"0010 ffffffff 1 R5 FFMA 3 R4 R5 R6 0 0\n".repeat(3)).unwrap();
+        }
+        writeln!(file, "#END_TB").unwrap();
+    }
+    assert!(file.into_inner().unwrap().metadata().unwrap().len() > 2 << 30);
+
+    let app = measure(&Scenario::new("k20", vec![App::of_trace(&path)])).summary.apps.remove(0);
+    assert_eq!(counts(&app), [BLOCKS, 4 * BLOCKS * ROUNDS, BLOCKS * ROUNDS, 0]);
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"));
+    let megabytes = peak.unwrap().parse::<u64>().unwrap() * 1024 / 1_000_000;
+    println!("peak resident size: {megabytes} MB");
+    assert!(megabytes < 500);
 }
