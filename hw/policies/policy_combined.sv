@@ -27,8 +27,8 @@ module policy_combined
     logic        last;            // the running kernel ends the request
     logic [31:0] blocks;          // of its kernels so far
     logic        rushing;         // it has the whole GPU
-    logic [31:0] wait_cycles;     // these three are of the first request: until the others had left,
-    logic [31:0] solo_cycles;     // from then to its end (0 until it ends),
+    logic [31:0] wait_cycles;     // these three are of the first request: lost while the others left,
+    logic [31:0] solo_cycles;     // the rest of its time (0 until it ends),
     logic [31:0] request_blocks;  // and its blocks
     sm_count_t   sms;
   } request_t;
@@ -37,11 +37,9 @@ module policy_combined
   app_mask_t active_q;
 
   // The SMs on which a request would end with a tenth of its time to spare, if it took so long on `sms`.
-  function automatic sm_count_t sms_in_time(app_t app, sm_count_t sms, cycle_t took);
-    word_t aim = word_t'(gpu.apps[app].deadline) - word_t'(gpu.apps[app].deadline) * 13 / 128;
-    word_t work = word_t'(sms) * minus(word_t'(took), word_t'(request_q[app].wait_cycles));
-    word_t needed = work / larger(minus(aim, word_t'(request_q[app].wait_cycles)), 1) + 1'b1;
-    return sm_count_t'(smaller(needed, word_t'(gpu.num_sms)));
+  function automatic sm_count_t sms_in_time(sm_count_t sms, cycle_t took, cycle_t waited, cycle_t deadline);
+    cycle_t allowed = larger(minus(deadline - deadline * 13 / 128, waited), 1);
+    return sm_count_t'(smaller(word_t'(sms) * minus(took, waited) / allowed + 1'b1, word_t'(gpu.num_sms)));
   endfunction
 
   // The request as it stands after the application's kernel has started or ended.
@@ -57,10 +55,12 @@ module policy_combined
       // One that had to rush ran on more SMs than it was given.
       if (request.rushing) request.sms += (gpu.num_sms - request.sms) / 2 + 1'b1;
       if (request.solo_cycles == '0) begin
+        // Most of the others' blocks leave long before the last. To guess too short a wait is the safe side.
+        request.wait_cycles = 32'(smaller(cycle_t'(request.wait_cycles) / 2, took / 4));
         request.solo_cycles = 32'(took) - request.wait_cycles;
         {request.request_blocks, request.sms} = {request.blocks, gpu.num_sms};
       end
-      request.sms = sms_in_time(app, request.sms, took);
+      request.sms = sms_in_time(request.sms, took, cycle_t'(request.wait_cycles), cycle_t'(gpu.apps[app].deadline));
     end
     return request;
   endfunction
@@ -195,7 +195,7 @@ module policy_combined
           timed = only(critical);
         end
       if (timed != '0) begin
-        if (request_q[critical].wait_cycles == '0 && gpu.running == timed)
+        if ({request_q[critical].wait_cycles, request_q[critical].solo_cycles} == '0 && gpu.running == timed)
           request_q[critical].wait_cycles <= 32'(gpu.now - request_q[critical].arrival);
         rush_at = last_chance(critical);
         sms = request_q[critical].sms;
