@@ -263,4 +263,14 @@ mod tests {
         let stp = |policy, stretch| steady::stp(&steady.share(steady.apps(&names), policy, stretch).unwrap());
         assert!(stp("combined", 3) > stp("even", 1));
     }
+
+    #[test]
+    fn the_policy_meets_deadlines_beside_blocks_that_are_slow_to_yield_and_beats_preemption() {
+        let kernels = crate::study::plan::flare().unwrap();
+        let (lab, blank) = (crate::study::test_lab(), steady::blank("tiny", 1));
+        let pair = Pair::new(lab, &blank, &kernels["lc_filter"], &kernels["be_hash"], 6).unwrap();
+        let [combined, preemption] = ["combined", "ppq:yield"].map(|policy| pair.under(policy).unwrap());
+        assert_eq!(combined.misses, 0);
+        assert!(combined.best_effort > preemption.best_effort, "{combined:?} {preemption:?}");
+    }
 }

@@ -365,11 +365,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn unlike_kernels_within_the_same_sms_use_the_gpu_better_than_preemption() {
+    fn unlike_kernels_side_by_side_use_the_gpu_better_than_preemption() {
         let (kernels, blank) = (plan::flare().unwrap(), Scenario { preset: "tiny".to_owned(), ..blank(1) });
         let (critical, best_effort) = (&kernels["lc_memory_micro"], &kernels["be_compute_micro"]);
         let pair = Pair::new(crate::study::test_lab(), &blank, critical, best_effort, 2).unwrap();
-        let surface = pair.surface(&Grid { sms: &[2, 4], blocks: &[2, 3] }).unwrap();
+        let surface = pair.surface(&Grid { sms: &[2, 3, 4], blocks: &[3, 4] }).unwrap();
         let (best, preemption) = (surface.0[&surface.best()], pair.under("ppq:yield").unwrap());
         assert_eq!((best.misses, preemption.misses), (0, 0));
         assert!(best.utilisation > preemption.utilisation && best.best_effort > preemption.best_effort);

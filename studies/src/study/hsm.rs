@@ -10,6 +10,8 @@ use crate::{App, Result, Scenario};
 const QOS_TARGET: f64 = 0.8;
 /// A policy's run is this many times as long as the others, for it to settle.
 pub const POLICY_STRETCH: u32 = 2;
+/// In unscaled epochs. The first has hand-overs, so the policy acts only after the second.
+const UNSCALED_STRETCH: u32 = 4;
 
 /// DRAM utilisation against row hit rate, for the memory-bound fitting kernels alone.
 pub struct Line {
@@ -74,8 +76,8 @@ fn fairness(mix: &[Sample]) -> f64 {
 }
 
 /// Runs a mix from an even split again under HSM-Fair.
-fn fair(steady: &Steady, even: &[Sample]) -> Result<Comparison> {
-    let hsm = steady.share(steady.apps(&steady::kernels(even)), "hsm_fair", POLICY_STRETCH)?;
+fn fair(steady: &Steady, even: &[Sample], stretch: u32) -> Result<Comparison> {
+    let hsm = steady.share(steady.apps(&steady::kernels(even)), "hsm_fair", stretch)?;
     Ok(Comparison { baseline: even.to_vec(), hsm })
 }
 
@@ -110,7 +112,7 @@ fn round(bench: &Bench, line: &Line, seed: u64) -> Result<Round> {
     let pairs = &mixes[..steady.groups(2, 0).len().min(bench.size(3, usize::MAX))];
     let unscaled = |pair: &Vec<Sample>| {
         let steady = steady.unscaled();
-        fair(&steady, &steady.even(&steady::kernels(pair))?)
+        fair(&steady, &steady.even(&steady::kernels(pair))?, UNSCALED_STRETCH)
     };
     let shift = |sample: &Sample| {
         let alone = &steady.alone[&sample.kernel].window;
@@ -119,7 +121,7 @@ fn round(bench: &Bench, line: &Line, seed: u64) -> Result<Round> {
     Ok(Round {
         row_hit_shifts: mixes.iter().flatten().filter_map(shift).collect(),
         unscaled: pairs.first().filter(|_| bench.checks_unscaled(seed)).map(unscaled).transpose()?,
-        fair: in_parallel(pairs, |pair| fair(&steady, pair))?,
+        fair: in_parallel(pairs, |pair| fair(&steady, pair, POLICY_STRETCH))?,
         qos: in_parallel(&mixed, |names| qos(&steady, names, sms))?,
         mixes,
     })
@@ -275,10 +277,11 @@ mod tests {
 
     #[test]
     fn a_memory_bound_kernel_gives_up_sms_cheaply_and_both_policies_use_that() {
-        let (steady, names) = steady::on_tiny(&["dram_read", "special"]);
+        let (steady, names) = steady::on_tiny(&["dram_read", "arithmetic"]);
         assert_eq!(steady.names(|alone| alone.window.is_memory_bound()), ["dram_read"]);
 
-        let Comparison { baseline, hsm } = fair(&steady, &steady.even(&names).unwrap()).unwrap();
+        let Comparison { baseline, hsm } =
+            fair(&steady, &steady.even(&names).unwrap(), POLICY_STRETCH).unwrap();
         assert!(baseline.iter().all(|sample| sample.error("hsm") < 0.3));
         assert!(fairness(&hsm) > fairness(&baseline));
 

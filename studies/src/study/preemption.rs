@@ -328,12 +328,14 @@ mod tests {
     fn a_switch_serves_an_urgent_process_sooner_than_a_drain_and_dss_is_fairer() {
         let lab = crate::study::test_lab();
         let parboil = Parboil::new(lab, 128).unwrap();
-        let scenario =
-            Scenario { preset: "tiny".to_owned(), ..parboil.scenario(&["spmv", "tpacf"], 1, 100.0) };
-        let mix = Mix::measure(lab, &scenario, POLICIES.len()).unwrap();
+        let on_tiny = |names| Scenario { preset: "tiny".to_owned(), ..parboil.scenario(names, 1, 100.0) };
+        let scenario = on_tiny(&["spmv", "tpacf"]);
+        let mix = Mix::measure(lab, &scenario, FCFS_EQUALS).unwrap();
         let [npq, switch, drain] = [NPQ, PPQ_SWITCH, PPQ_DRAIN].map(|policy| mix.turnaround_gain(policy));
         assert!(switch > drain && drain > npq && npq >= 1.0, "{switch} {drain} {npq}");
-        assert!(mix.antt_gain(DSS_SWITCH) > 1.0 && mix.fairness_gain(DSS_SWITCH) > 1.0);
+        let short_behind_long = Mix::measure(lab, &on_tiny(&["tpacf", "spmv"]), POLICIES.len()).unwrap();
+        assert!(short_behind_long.antt_gain(DSS_SWITCH) > 1.0);
+        assert!(short_behind_long.fairness_gain(DSS_SWITCH) > 1.0);
         for policy in [FCFS, NPQ] {
             let drained =
                 lab.run(&scenario.with_policy(&format!("{}:drain", POLICIES[policy])), &Options::default());
