@@ -37,7 +37,7 @@ pub(super) fn gpumech(profile: &Profile, machine: Machine) -> Stack {
         } else {
             saturated
         };
-        let latency = machine.miss_latency(l2_miss_ratio(interval));
+        let latency = machine.miss_latency(l2_miss_ratio(profile));
         Stack {
             mshr: latency * (mean_batch(interval.reads * profile.warps, mshrs) - 1.0),
             dram,
@@ -47,7 +47,8 @@ pub(super) fn gpumech(profile: &Profile, machine: Machine) -> Stack {
 }
 
 pub(super) fn published(profile: &Profile, machine: Machine) -> Stack {
-    over_intervals(profile, machine, |interval| contention(interval, profile.sms, profile.warps, machine))
+    let (sms, warps, miss_ratio) = (profile.sms, profile.warps, l2_miss_ratio(profile));
+    over_intervals(profile, machine, |interval| contention(interval, sms, warps, miss_ratio, machine))
 }
 
 /// MDM adds the network's queue to the DRAM's, and takes both at their peak rates. Here each resource is a limit on
@@ -90,9 +91,8 @@ fn joined(a: f64, b: f64) -> f64 {
 }
 
 /// MDM's delays in one interval.
-fn contention(interval: &Interval, sms: f64, warps: f64, machine: Machine) -> Stack {
-    let (mshrs, miss_ratio) = (machine.get("l1_mshrs"), l2_miss_ratio(interval));
-    let reads = interval.reads * warps;
+fn contention(interval: &Interval, sms: f64, warps: f64, miss_ratio: f64, machine: Machine) -> Stack {
+    let (mshrs, reads) = (machine.get("l1_mshrs"), interval.reads * warps);
     let in_flight = sms * (reads.min(mshrs) + interval.writes * warps);
     let (noc, dram) =
         (in_flight * machine.line_time("noc_gbps"), in_flight * miss_ratio * machine.line_time("dram_gbps"));
@@ -103,8 +103,9 @@ fn contention(interval: &Interval, sms: f64, warps: f64, machine: Machine) -> St
     Stack { mshr, noc: part * noc, dram: part * dram, ..Stack::default() }
 }
 
-fn l2_miss_ratio(interval: &Interval) -> f64 {
-    interval.dram_reads / interval.reads.max(1.0)
+/// Of the whole kernel, as in the authors' code. The representative warp's own may be that of a cold cache.
+fn l2_miss_ratio(profile: &Profile) -> f64 {
+    profile.totals.dram_reads / profile.totals.reads.max(1.0)
 }
 
 /// The mean of ceil(j / mshrs) over the requests j = 1, 2, ...
@@ -158,8 +159,8 @@ mod tests {
             ("dram_latency", 100),
         ];
         let parameters = rows.map(|(name, value)| (name.to_owned(), value)).into();
-        let interval = Interval { reads: 32.0, dram_reads: 16.0, ..Interval::default() };
-        let delays = contention(&interval, 28.0, 44.0, Machine(&parameters));
+        let interval = Interval { reads: 32.0, ..Interval::default() };
+        let delays = contention(&interval, 28.0, 44.0, 0.5, Machine(&parameters));
         assert!((delays.noc + delays.dram - 1280.7).abs() < 0.1, "{delays:?}");
         assert!((delays.mshr - 14_506.8).abs() < 0.1, "{delays:?}");
         assert_eq!(170.0 * (mean_batch(32.0 * 44.0, 128.0) - 1.0), 850.0);
