@@ -35,11 +35,13 @@ pub(crate) fn optimize(netlist: &mut Netlist) {
         unit.cells.iter().flat_map(|cell| cell.footprint.reads.vars()).chain(unit.observed.iter()).collect()
     });
     let wanted: Vec<FxHashSet<_>> = wanted.collect();
+    let asked_for: Vec<_> = top.observed.iter().collect();
     top.observed.extend(
         imports.iter().filter(|(_, home)| wanted[home.unit - 1].contains(&home.var)).map(|(var, _)| *var),
     );
     reduce(top);
     constants::push_into_units(top, others, imports);
+    top.observed.extend(asked_for);
     let read = top.cells.iter().flat_map(|cell| cell.footprint.reads.vars()).chain(top.observed.iter());
     for home in read.filter_map(|var| imports.get(&var)).collect::<Vec<_>>() {
         others[home.unit - 1].observed.insert(home.var);

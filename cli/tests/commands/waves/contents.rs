@@ -158,3 +158,26 @@ fn a_dump_of_nothing_only_warns() {
     project.run("run tb.sv", 0);
     assert_eq!(project.waves("dump.vcd").len(), 2);
 }
+
+#[test]
+fn a_wire_on_the_output_of_shared_code_is_there() {
+    let project = Project::with(
+        "module lane (input logic clk, input logic [7:0] step, output logic [7:0] sum = 0);
+          always @(posedge clk) sum <= sum + step;
+          for (genvar i = 0; i < 200; i++) begin : g
+            logic [7:0] mixed = 0;
+            always @(posedge clk) mixed <= (mixed ^ sum) * 8'(i) + step;
+          end
+        endmodule
+        module tb;
+          logic clk = 0;
+          for (genvar i = 0; i < 8; i++) begin : g
+            logic [7:0] total;
+            lane u (.clk, .step(8'd3), .sum(total));
+          end
+          initial repeat (4) #1 clk = ~clk;
+        endmodule",
+    );
+    project.run("run tb.sv --wave w.vcd --stats", 0).says("unit lane: 8 instances");
+    assert_eq!(story(&project.waves("w.vcd"), "tb.g[7].total"), "0:00000000 1:00000011 3:00000110");
+}

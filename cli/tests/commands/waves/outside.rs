@@ -10,6 +10,13 @@ use super::views::{exported_gpu, trace_gpu};
 use super::{finish, repository};
 use crate::Project;
 
+/// Verilator repeats the top's ports, and an interface under each port that leads to it. A file descriptor is each
+/// simulator's own choice.
+fn is_comparable(name: &str) -> bool {
+    let is_policy_port = name.contains(".u_policies.") && name.contains(".gpu.");
+    !(name.starts_with("$rootio.") || is_policy_port || name == "tb.u_driver.workload")
+}
+
 /// Runs the testbench that `sources` name on both simulators, and compares every signal that Verilator dumps.
 fn compare_with_verilator(project: &Project, sources: &[&str], plusargs: &[&str], fewest_signals: usize) {
     let objects = tempfile::tempdir().unwrap();
@@ -27,13 +34,20 @@ fn compare_with_verilator(project: &Project, sources: &[&str], plusargs: &[&str]
         );
     }
 
+    // Without this, wellen would join one-bit elements into a vector in our file alone.
+    let respelt = project.read("theirs.vcd").replace("] [0:0] $end", "] $end");
+    fs::write(project.path("theirs.vcd"), respelt).unwrap();
     let (ours, theirs) = (project.waves("ours.vcd"), project.waves("theirs.vcd"));
     assert!(ours == project.waves("ours.fst"));
     assert!(ours == read_by_way_of_gtkwave(&project.path("ours.fst")));
     assert!(ours == read_by_way_of_gtkwave(&project.path("ours.vcd")));
     let (mut compared, mut differences) = (0, Vec::new());
-    for (name, expected) in &theirs {
-        match ours.get(name) {
+    // Verilator runs the statements that follow a `$finish`, so the last step is left out.
+    let end = theirs.values().filter_map(|changes| Some(changes.last()?.0)).max().unwrap();
+    let before_end = |changes: &[(u64, String)]| changes.partition_point(|(time, _)| *time < end);
+    for (name, expected) in theirs.iter().filter(|(name, _)| is_comparable(name)) {
+        let expected = &expected[..before_end(expected)];
+        match ours.get(name).map(|found| &found[..before_end(found)]) {
             Some(found) if found == expected => compared += 1,
             Some(found) => {
                 let at = found.iter().zip(expected).take_while(|(found, expected)| found == expected).count();
