@@ -69,16 +69,10 @@ impl From<EngineName> for Engine {
     }
 }
 
-/// Why a run was cut short, if it was.
+/// Where a run was stopped from outside, if it was. Any other bad end is among its failures.
 pub fn early_end(outcome: &Outcome, design: &Design) -> Option<String> {
     let time = time_text(outcome.time, design.precision);
-    match outcome.end {
-        End::TimeLimit => {
-            Some(format!("the run reached its time limit (--max-time) at {time}, without $finish"))
-        }
-        End::Stopped => Some(format!("the run was stopped at {time}")),
-        End::Finished | End::Idle | End::Fatal => None,
-    }
+    (outcome.end == End::Stopped).then(|| format!("the run was stopped at {time}"))
 }
 
 /// If the run fell idle while an `initial` of the top module was still on its way to a `$finish`,

@@ -180,12 +180,11 @@ impl Runner<'_> {
         if outcome.failures.len() > MOST_FAILURES {
             details += "later failures are left out\n";
         }
-        let ending = early_end(outcome, design).map(|reason| match outcome.end {
-            End::Stopped => format!("{reason}, past the time limit of {} s (--timeout)", self.args.timeout),
-            _ => reason,
-        });
+        let ending = early_end(outcome, design)
+            .map(|reason| format!("{reason}, past the time limit of {} s (--timeout)", self.args.timeout));
         details.extend(ending.clone().map(terminal::render_message));
-        let limit = ending.as_ref().map(|_| time_text(outcome.time, design.precision).replace(' ', ""));
+        let limit = matches!(outcome.end, End::TimeLimit | End::Stopped)
+            .then(|| time_text(outcome.time, design.precision).replace(' ', ""));
         details += &format!("to repeat it:\n    {}\n", self.command(start, limit));
         let headline = outcome.failures.first().map(|failure| failure.message.clone()).or(ending);
         Failure { headline: headline.unwrap_or_default(), details }

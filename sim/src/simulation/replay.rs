@@ -62,7 +62,9 @@ impl Replay {
         simulation.scheduler.complete_step();
         simulation.advance(Some(site.time));
         let (time, state) = (simulation.time(), &simulation.scheduler.state.bytes);
-        simulation.tracer.close(subject, time, state, Some(&site))?;
+        // GTKWave shows nothing past the end of a file, so a marker there would lie on the window's edge.
+        let margin = time.saturating_sub(from) / 4;
+        simulation.tracer.close(subject, time.saturating_add(margin), state, Some(&site))?;
         match simulation.wave_error {
             Some(error) => Err(error),
             None if time < site.time => Err(Diagnostic::error(Span::default(), "the replay was stopped")),

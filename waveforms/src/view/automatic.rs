@@ -84,11 +84,21 @@ pub(super) fn instances(roots: &[Scope], open: bool) -> Vec<Row> {
             .collect();
         room -= rows.len();
         if !rows.is_empty() {
-            groups.push(Row::group(path, open && groups.is_empty(), rows));
+            groups.push(Row::group(title(&path), open && groups.is_empty(), rows));
         }
         if room == 0 {
             break;
         }
     }
     groups
+}
+
+/// A long title would widen GTKWave's list of names until the values beside them are out of sight.
+fn title(path: &str) -> String {
+    const MOST_LETTERS: usize = 26;
+    let mut tail = path;
+    while let Some((_, rest)) = tail.split_once('.').filter(|_| tail.len() > MOST_LETTERS) {
+        tail = rest;
+    }
+    if tail == path { path.into() } else { format!("...{tail}") }
 }

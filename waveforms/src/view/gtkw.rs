@@ -43,10 +43,13 @@ pub(super) fn render(view: &View, recording: &Recording, wave: &Path) -> Text {
     let cycle = 2.0 * length as f64 / recording.steps.saturating_sub(1).max(1) as f64;
     let shown = ((cycle * view.cycles as f64) as u64).clamp(1, length);
     let (marker, left_of_marker) = match view.failure_time {
-        Some(time) => (Some(time), shown - shown / 10),
+        Some(time) => (Some(time), shown - shown / 3),
         None => (recording.watched_at, shown / 10),
     };
-    let start = marker.map_or(0, |time| time.saturating_sub(left_of_marker)).max(recording.start);
+    // GTKWave goes back to the beginning if the window would reach past the end.
+    let last_start = recording.end.saturating_sub(shown).max(recording.start);
+    let start =
+        marker.map_or(0, |time| time.saturating_sub(left_of_marker)).clamp(recording.start, last_start);
     let zoom = -(shown as f64 / FRAMES_SHOWN).max(1.0).log2();
     text.line(format!("[dumpfile] \"{}\"\n[savefile] \"{}\"", wave.display(), save_file(wave).display()));
     text.line(format!("[timestart] {start}\n{WINDOW}"));

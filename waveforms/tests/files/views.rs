@@ -69,6 +69,15 @@ fn the_clock_the_reset_and_a_failure_come_first() {
 }
 
 #[test]
+fn the_window_stays_inside_the_file_when_a_failure_ends_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let text =
+        save(&folder.path().join("wave.vcd"), None, Some(&Failure { time: 1000, signals: Vec::new() }));
+    // Forty cycles of a little over ten ticks.
+    assert!(text.contains("[timestart] 598\n"), "{text}");
+}
+
+#[test]
 fn a_curated_view_repeats_its_groups_and_opens_at_its_focus() {
     let folder = tempfile::tempdir().unwrap();
     let text = save(&folder.path().join("wave.fst"), Some(&Curated::parse("lanes", LANES).unwrap()), None);
