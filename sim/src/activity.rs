@@ -31,10 +31,8 @@ impl Activity {
             design.modules.values().map(|module| (design.sources.location(module.span), &module.name));
         let starts: BTreeMap<_, _> =
             starts.map(|(at, name)| ((at.path.to_string(), at.line), name)).collect();
-        for (number, unit) in compiled.netlist.units.iter().enumerate() {
-            for (index, cell) in
-                unit.cells.iter().enumerate().filter(|(_, cell)| cell.is_logic() || cell.is_clocked())
-            {
+        for unit in &compiled.netlist.units {
+            for cell in unit.cells.iter().filter(|cell| cell.is_logic() || cell.is_clocked()) {
                 let count = jit.counters.runs(counts, &cell.body);
                 (runs, possible_runs) = (runs + count, possible_runs + cycles * unit.roots.len() as u64);
                 let work = count as f64 * f64::from(typical_cost(&unit.code, &cell.body));
