@@ -233,7 +233,11 @@ impl<'a> Builder<'a> {
     }
 
     pub fn jump(&mut self, target: Block) {
-        self.b.ins().jump(target, &[]);
+        // Cranelift takes quadratic time to remove many dead jumps to one block.
+        match self.b.is_unreachable() {
+            true => self.b.ins().trap(TrapCode::unwrap_user(1)),
+            false => self.b.ins().jump(target, &[]),
+        };
     }
 
     /// Jumps to `target` if `condition` is not 0, or with `when` false if it is, and otherwise goes on.
