@@ -234,7 +234,8 @@ impl<'a> Builder<'a> {
 
     pub fn jump(&mut self, target: Block) {
         // Cranelift takes quadratic time to remove many dead jumps to one block.
-        match self.b.is_unreachable() {
+        // A function that is still empty has no entry block, and then counts as unreachable.
+        match self.b.is_unreachable() && self.b.func.layout.entry_block().is_some() {
             true => self.b.ins().trap(TrapCode::unwrap_user(1)),
             false => self.b.ins().jump(target, &[]),
         };

@@ -62,6 +62,7 @@ impl Replay {
         simulation.scheduler.complete_step();
         simulation.advance(Some(site.time));
         let (time, state) = (simulation.time(), &simulation.scheduler.state.bytes);
+        simulation.tracer.sample(subject, time, time, state)?;
         // GTKWave shows nothing past the end of a file, so a marker there would lie on the window's edge.
         let margin = time.saturating_sub(from) / 4;
         simulation.tracer.close(subject, time.saturating_add(margin), state, Some(&site))?;

@@ -40,6 +40,7 @@ fn a_failure_leaves_its_last_stretch_and_repeats_nothing() {
     assert!(printed.stderr.contains("warptick view tb.failure.vcd"), "{}", printed.stderr);
     let levels = &project.waves("tb.failure.vcd")["tb.u.level"];
     assert!(levels[0].0 > 20_000 && levels.contains(&(29_995, format!("{:016b}", 3000))), "{:?}", levels[0]);
+    assert_eq!(levels.last(), Some(&(30_005, format!("{:016b}", 3001))));
     assert!(project.read("tb.failure.gtkw").contains(" 30005 30005\n"));
     let mut traces = project.traces("tb.failure.gtkw");
     traces[1..3].sort();
