@@ -170,6 +170,7 @@ impl Job {
 struct Function {
     bytes: Vec<u8>,
     relocations: Vec<ModuleReloc>,
+    #[expect(clippy::vec_box)]
     callbacks: Vec<Box<Callback>>,
 }
 

@@ -119,7 +119,7 @@ impl Walker<'_> {
     /// Whether the end can be reached.
     fn block(&mut self, block: &[Stmt]) -> bool {
         let fresh = self.fresh.len();
-        let reached = block.iter().fold(true, |reached, stmt| self.stmt(stmt) && reached);
+        let reached = block.iter().filter(|stmt| !self.stmt(stmt)).count() == 0;
         self.fresh.truncate(fresh);
         reached
     }

@@ -22,6 +22,9 @@ const FOLDING_STEPS: u64 = 20_000;
 /// An argument as written, and whether it is the routine's own default.
 type Actual<'a> = (&'a ast::Expr, bool);
 
+/// Where each output of a call goes, with the type that it has inside.
+type Outputs = Vec<(Target, Type)>;
+
 impl<'a> Elaborator<'a> {
     pub fn call(
         &mut self,
@@ -135,14 +138,14 @@ impl<'a> Elaborator<'a> {
         }
     }
 
-    /// The inputs of a call, and where each output goes with the type that it has inside.
+    /// The inputs and the outputs of a call.
     fn pass_arguments(
         &mut self,
         routine: RoutineRef,
         path: &Path,
         actuals: &[Actual<'a>],
         effects: Effects,
-    ) -> Result<(Vec<ExprId>, Vec<(Target, Type)>)> {
+    ) -> Result<(Vec<ExprId>, Outputs)> {
         let formals = self.routines[routine].formals.clone();
         let home = self.scopes[self.routines[routine].scope].parent.expect("a routine is inside something");
         let mut targets = Vec::new();

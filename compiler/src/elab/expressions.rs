@@ -184,7 +184,7 @@ impl<'a> Elaborator<'a> {
             }
             _ => {}
         }
-        let reference = self.to_reference(named, expr.span)?;
+        let reference = self.reference_of(named, expr.span)?;
         let Value { ty, data } = self.read(&reference)?;
         Ok(Operand { ty, node: Node::Leaf(data, holes) })
     }

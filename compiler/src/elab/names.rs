@@ -39,7 +39,7 @@ impl<'a> Elaborator<'a> {
 
     pub fn reference(&mut self, expr: &'a ast::Expr) -> Result<Reference> {
         let named = self.named(expr, false)?;
-        self.to_reference(named, expr.span)
+        self.reference_of(named, expr.span)
     }
 
     /// What stands before a dot. Only there may a name be found further up the hierarchy.
@@ -78,7 +78,7 @@ impl<'a> Elaborator<'a> {
                     Named::Symbol(self.rebase(scopes.items[position].1.clone(), &path, span)?)
                 }
                 named => {
-                    let base = self.to_reference(named, base.span)?;
+                    let base = self.reference_of(named, base.span)?;
                     Named::Part(self.select_index(base, index, span)?)
                 }
             },
@@ -99,7 +99,7 @@ impl<'a> Elaborator<'a> {
                     Named::Symbol(self.rebase(items, &path, span)?)
                 }
                 named => {
-                    let base = self.to_reference(named, base.span)?;
+                    let base = self.reference_of(named, base.span)?;
                     Named::Part(self.select_slice(base, *kind, left, right, span)?)
                 }
             },
@@ -256,7 +256,7 @@ impl<'a> Elaborator<'a> {
         Some(path.down.iter().fold(start, |unit, &instance| self.modules[unit].instances[instance].module))
     }
 
-    pub fn to_reference(&mut self, named: Named<'a>, span: Span) -> Result<Reference> {
+    pub fn reference_of(&mut self, named: Named<'a>, span: Span) -> Result<Reference> {
         let what = match named {
             Named::Part(reference) => return Ok(reference),
             Named::Symbol(Symbol::Variable(variable, path)) => {
@@ -289,7 +289,7 @@ impl<'a> Elaborator<'a> {
         let is_enum =
             matches!(&named, Named::Symbol(Symbol::Variable(it, _)) if matches!(it.ty.kind, Kind::Enum(_)));
         let unread = is_enum && matches!(member.name.as_str(), "first" | "last" | "num");
-        self.unless_dead(unread, |this| this.to_reference(named, span))
+        self.unless_dead(unread, |this| this.reference_of(named, span))
     }
 
     pub fn use_variable(&mut self, variable: Variable, path: Path, span: Span) -> Result<Reference> {

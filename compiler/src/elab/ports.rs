@@ -289,7 +289,7 @@ impl<'a> Elaborator<'a> {
                     let Some(symbol) = this.find(&name.name)? else {
                         return this.error(span, format!("`.*` finds no signal for port `{}`", name.name));
                     };
-                    let outer = this.to_reference(Named::Symbol(symbol), span)?;
+                    let outer = this.reference_of(Named::Symbol(symbol), span)?;
                     if is_input { outer.into() } else { this.writable(outer, span)?.into() }
                 }
             };

@@ -4,7 +4,6 @@ use warptick_dsl::Span;
 use warptick_dsl::ast::{self, ExprKind, StmtKind};
 
 use super::context::{Elaborator, Mode, Result};
-use super::routines::Jumps;
 use super::scope::{ScopeRef, Symbol, address};
 use super::value::Target;
 use crate::ir::{self, Block, CoverKind, ExprId, Label, Path, Stmt, Timing, VarId};
@@ -271,11 +270,7 @@ impl<'a> Elaborator<'a> {
     pub fn forked<T>(&mut self, build: impl FnOnce(&mut Self) -> T) -> T {
         let frame = &mut self.at.frame;
         frame.effects.forks |= self.at.mode == Mode::Run;
-        let outer = (
-            std::mem::replace(&mut frame.jumps, Jumps::default()),
-            frame.timeless.take(),
-            frame.effects.suspends,
-        );
+        let outer = (std::mem::take(&mut frame.jumps), frame.timeless.take(), frame.effects.suspends);
         let result = build(self);
         let frame = &mut self.at.frame;
         (frame.jumps, frame.timeless, frame.effects.suspends) = outer;

@@ -302,7 +302,7 @@ impl<'a> Elaborator<'a> {
                     (Some(self.at.scope), name.clone(), overrides.clone());
                 let mut settings = Vec::new();
                 for (port, actual) in interfaces {
-                    let symbol = self.link(unit, actual, &mut links, &mut settings, span)?;
+                    let symbol = self.link(unit, actual, &mut links, &mut settings);
                     self.bind(self.units[unit].scope, port, symbol);
                 }
                 self.parameter_settings(unit, syntax, &mut settings)?;
@@ -350,16 +350,16 @@ impl<'a> Elaborator<'a> {
         actual: Symbol<'a>,
         links: &mut Vec<Path>,
         settings: &mut Vec<Setting>,
-        span: Span,
-    ) -> Result<Symbol<'a>> {
+    ) -> Symbol<'a> {
         let (scope, path, view) = match actual {
             Symbol::Scope(scope, path) => (scope, path, None),
             Symbol::View(scope, path, ports) => (scope, path, Some(ports)),
             Symbol::Scopes(array, _) => {
-                let items = array.items.iter().map(|(index, item)| {
-                    Ok((*index, self.link(child, item.clone(), links, settings, span)?))
-                });
-                return Ok(Indexed::symbol(items.collect::<Result<_>>()?));
+                let items = array
+                    .items
+                    .iter()
+                    .map(|(index, item)| (*index, self.link(child, item.clone(), links, settings)));
+                return Indexed::symbol(items.collect());
             }
             _ => unreachable!("the connection was checked"),
         };
@@ -368,10 +368,10 @@ impl<'a> Elaborator<'a> {
         links.push(path);
         self.units[child].links.push(unit);
         settings.push(Setting::Interface(unit, view.map_or(0, |ports| ports.as_ptr().addr())));
-        Ok(match view {
+        match view {
             Some(ports) => Symbol::View(scope, inner, ports),
             None => Symbol::Scope(scope, inner),
-        })
+        }
     }
 }
 

@@ -62,6 +62,7 @@ impl Map {
         *self = Map::new(std::mem::take(&mut self.default));
     }
 
+    #[expect(clippy::mutable_key_type, reason = "a map is never a key")]
     pub(super) fn keys(&self) -> &BTreeSet<Value> {
         self.order.get_or_init(|| self.entries.keys().cloned().collect())
     }

@@ -41,12 +41,11 @@ impl Netlist {
     /// The hierarchical name of a variable that the user declared.
     pub fn name(&self, home: Home) -> Option<String> {
         let signal = self.units[home.unit].code.vars[home.var].signal.as_ref()?;
-        let nodes = self.hierarchy.nodes.iter().filter(|(_, node)| {
+        let (id, node) = self.hierarchy.nodes.iter().rfind(|(_, node)| {
             let count = self.design.modules[node.module].code.vars.len() as u32;
             (node.unit, node.instance) == (home.unit, home.instance)
                 && (node.first_var..node.first_var + count).contains(&home.var.as_u32())
-        });
-        let (id, node) = nodes.last()?;
+        })?;
         let scopes = self.design.modules[node.module].scope_prefix(signal.scope);
         Some(format!("{}.{scopes}{}", self.hierarchy.path(&self.design, id), signal.name))
     }

@@ -17,8 +17,11 @@ pub(super) fn look_up(code: &mut Code, body: &mut Block) {
     }
 }
 
+/// A place, when it is written, and its width.
+type Target = (Place, Timing, u32);
+
 /// What a block assigns, if that is all that it does, and only constants.
-fn constants(code: &Code, block: &Block) -> Option<Vec<((Place, Timing, u32), Bits)>> {
+fn constants(code: &Code, block: &Block) -> Option<Vec<(Target, Bits)>> {
     let each = block.iter().map(|stmt| {
         let Stmt::Assign { place, value, timing, .. } = *stmt else { return None };
         let value = code.exprs.as_const(value)?;

@@ -29,7 +29,11 @@ impl<'a> Family<'a> {
         let to_file = plain.len() + 2 == name.len();
         let is_known =
             matches!(stem, "display" | "write" | "strobe" | "monitor") || (stem == "swrite" && !to_file);
-        is_known.then(|| Family { stem, to_file, conversion: plain.bytes().nth(stem.len()).unwrap_or(b'd') })
+        is_known.then(|| Family {
+            stem,
+            to_file,
+            conversion: *plain.as_bytes().get(stem.len()).unwrap_or(&b'd'),
+        })
     }
 
     /// How many arguments come before those that it prints.
