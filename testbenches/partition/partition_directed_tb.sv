@@ -26,9 +26,9 @@ module partition_directed_tb;
   endtask
 
   task automatic begin_story(string name, policy_name_t policy, mechanism_choice_e mechanism = UseSwitch,
-                             int unsigned latency_bound = 100);
+                             int unsigned latency_bound = 100, int unsigned slice = 300);
     story = name;
-    host.restart(policy, mechanism, latency_bound, 300);
+    host.restart(policy, mechanism, latency_bound, slice);
     expect_within("policy known", 32'(host.known), 1, 1);
     host.describe(0, '{present: 1, default: 0});
     host.describe(1, '{present: 1, prio: 1, default: 0});
@@ -220,6 +220,11 @@ module partition_directed_tb;
     run_both(6000);
     expect_within("percent of the work",
                   100 * host.standing[1].work / (host.standing[0].work + host.standing[1].work), 69, 80);
+
+    // Only the policy's alarm can end this slice before the first epoch does.
+    begin_story("gloop ends a slice on time", "gloop", UseFlush, 100, 60);
+    run_both(180);
+    expect_within("the second's work", host.standing[1].work, 1, 32 * 120);
 
     begin_story("gloop leaves a lone application alone", "gloop", UseYield);
     host.start(0, blocks_of(32, 1000));
