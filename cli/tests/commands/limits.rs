@@ -23,6 +23,7 @@ fn past_each_limit() {
         "for (genvar i = 0; i >= 0; i = i + 0) begin : g end",
         "function automatic int f(int n); return f(n + 1); endfunction localparam P = f(0);",
         "function automatic int f(); forever; endfunction localparam P = f();",
+        "function automatic int f(); bit [999999:0] x = 3; forever x = x * x + 1; endfunction localparam P = f();",
         "localparam logic [999999:0] A = 3, P = A ** ~A;",
         "leaf many[2000000000]();",
         "tree #(60) root();",

@@ -175,7 +175,7 @@ impl<'a> Elaborator<'a> {
         let mut next = Some(self.at.scope);
         while let Some(scope) = next {
             if !self.scopes[scope].table.declares_after(name, span)
-                && let Some(symbol) = self.find_visible(scope, name)?
+                && let Some(symbol) = self.find_visible(scope, name, Some(span))?
             {
                 return Ok(Some(symbol));
             }
@@ -188,23 +188,29 @@ impl<'a> Elaborator<'a> {
     pub fn find_where(&mut self, name: &str, wanted: impl Fn(&Symbol) -> bool) -> Result<Option<Symbol<'a>>> {
         let mut next = Some(self.at.scope);
         while let Some(scope) = next {
-            if let Some(symbol) = self.find_visible(scope, name)?.filter(&wanted) {
+            if let Some(symbol) = self.find_visible(scope, name, None)?.filter(&wanted) {
                 return Ok(Some(symbol));
             }
             next = self.scopes[scope].parent;
         }
         // What a later file declares outside its modules.
         for index in 0..self.file_scopes.len() {
-            if let Some(symbol) = self.find_visible(self.file_scopes[index], name)?.filter(&wanted) {
+            if let Some(symbol) = self.find_visible(self.file_scopes[index], name, None)?.filter(&wanted) {
                 return Ok(Some(symbol));
             }
         }
         Ok(None)
     }
 
-    fn find_visible(&mut self, scope: ScopeRef, name: &str) -> Result<Option<Symbol<'a>>> {
+    /// With `used_at`, only the imports before that place count.
+    fn find_visible(
+        &mut self,
+        scope: ScopeRef,
+        name: &str,
+        used_at: Option<Span>,
+    ) -> Result<Option<Symbol<'a>>> {
         let found = match self.find_declared(scope, name)? {
-            None => self.find_imported(scope, name)?,
+            None => self.find_imported(scope, name, used_at)?,
             found => found,
         };
         let Some(symbol) = found else { return Ok(None) };
@@ -239,12 +245,17 @@ impl<'a> Elaborator<'a> {
         Ok(self.scopes[scope].bound.get(name).cloned())
     }
 
-    fn find_imported(&mut self, scope: ScopeRef, name: &str) -> Result<Option<Symbol<'a>>> {
+    fn find_imported(
+        &mut self,
+        scope: ScopeRef,
+        name: &str,
+        used_at: Option<Span>,
+    ) -> Result<Option<Symbol<'a>>> {
         let mut found: Option<(ModuleId, &ast::Ident, Symbol)> = None;
         for index in 0..self.scopes[scope].table.wildcards.len() {
             let import = self.scopes[scope].table.wildcards[index];
             let package = self.package(import)?;
-            if package == self.scopes[scope].unit {
+            if package == self.scopes[scope].unit || used_at.is_some_and(|place| place < import.span) {
                 continue;
             }
             let Some(symbol) = self.find_in_package(package, name)? else { continue };
@@ -278,7 +289,7 @@ impl<'a> Elaborator<'a> {
         let imported = table.names.contains_key(name) && !table.declares(name);
         let found = match if imported && !exported { None } else { self.find_declared(scope, name)? } {
             None if exported => {
-                self.deeper(self.modules[package].span, |this| this.find_imported(scope, name))?
+                self.deeper(self.modules[package].span, |this| this.find_imported(scope, name, None))?
             }
             found => found,
         };

@@ -100,6 +100,10 @@ impl Machine for Constant<'_> {
         }
     }
 
+    fn multiply(&mut self, words: usize) {
+        self.steps = self.steps.saturating_sub((words * words.isqrt() / 16) as u64);
+    }
+
     fn declare(&mut self, var: VarId) {
         let (variables, key) = self.home(var);
         variables.remove(&key);

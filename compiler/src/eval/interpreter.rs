@@ -8,7 +8,9 @@ use warptick_dsl::Span;
 use super::{apply, narrow};
 use crate::Bits;
 use crate::bits::{low_mask, word_at, word_count};
-use crate::ir::{Code, Expr, ExprId, FunctionId, Label, Path, Place, Stmt, SystemCall, Timing, VarId};
+use crate::ir::{
+    Binary, Code, Expr, ExprId, FunctionId, Label, Path, Place, Stmt, SystemCall, Timing, VarId,
+};
 
 /// What statements act on. An `index` is always in range, and 0 for a variable that is no array.
 pub trait Machine {
@@ -46,6 +48,9 @@ pub trait Machine {
     fn step(&mut self, _span: Span) -> Result<(), Self::Error> {
         Ok(())
     }
+
+    /// Comes before a product, quotient or power of values of this many words.
+    fn multiply(&mut self, _words: usize) {}
 
     /// Gets the statements that need a scheduler: waits, forks and non-blocking assignments.
     fn schedule(&mut self, stmt: &Stmt) -> Result<(), Self::Error> {
@@ -281,7 +286,13 @@ impl<M: Machine> Evaluation<'_, M> {
             Expr::Element(var, index) => self
                 .index(var, index)
                 .map_or_else(|| Bits::zero(width), |index| self.machine.read(var, index)),
-            _ => apply(expr, width, |operand| self.bits(operand)),
+            _ => {
+                use Binary::*;
+                if matches!(expr, Expr::Binary(Mul | Div | Rem | SignedDiv | SignedRem | Pow { .. }, ..)) {
+                    self.machine.multiply(word_count(width));
+                }
+                apply(expr, width, |operand| self.bits(operand))
+            }
         }
     }
 

@@ -21,6 +21,12 @@ pub(super) fn skip_costly_operands(code: &mut Code, body: &mut Block) {
             .flat_map(|&id| code.vars_in(id))
             .for_each(|var| *readers.entry(var).or_default() += 1);
     });
+    // Nothing moves into a loop, so a branch there saves none of that.
+    walk(body, &mut |stmt| {
+        let inside =
+            stmt.blocks().into_iter().filter(|_| stmt.is_loop()).flat_map(|body| code.vars_read(body));
+        inside.for_each(|var| _ = readers.remove(&var));
+    });
     for stmt in body.iter().map(std::slice::from_ref) {
         let cost = typical_cost(code, stmt);
         let mut written = FxHashSet::default();

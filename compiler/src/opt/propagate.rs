@@ -14,6 +14,9 @@ const CHEAP: u32 = 2;
 /// Forwarding stops at expressions that read more variables than this, so that it stays linear.
 const MAX_NEEDS: usize = 48;
 
+/// Lanes at fixed offsets cost far less than at computed ones, so their loops are written out up to this size.
+const LANE_UNROLL: u64 = 2000;
+
 /// What a variable of the unit is known to equal whenever a cell reads it.
 pub(super) type Equals<'a> = &'a dyn Fn(VarId) -> Option<ExprId>;
 
@@ -97,6 +100,15 @@ struct Propagation<'a> {
 impl Propagation<'_> {
     fn simplifier(&mut self) -> Simplifier<'_> {
         Simplifier { code: self.code, bounds: &self.bounds }
+    }
+
+    fn unroll_limit(&self, body: &[Stmt]) -> u64 {
+        let fills_lane = |stmt: &Stmt| matches!(*stmt, Stmt::Assign { place, value, .. } if place.offset.is_some() && self.code.exprs.width(value) > 1);
+        if self.unroll > 0 && body.iter().all(fills_lane) {
+            self.unroll.max(LANE_UNROLL)
+        } else {
+            self.unroll
+        }
     }
 
     fn expr(&mut self, id: ExprId) -> ExprId {
@@ -183,7 +195,8 @@ impl Propagation<'_> {
                 return self.extend(arm.map_or(default, |arm| arm.1), out);
             }
             Stmt::For { var, first, step, count, ref body }
-                if count <= 1 || count.saturating_mul(size(self.code, body).into()) <= self.unroll =>
+                if count <= 1
+                    || count.saturating_mul(size(self.code, body).into()) <= self.unroll_limit(body) =>
             {
                 for pass in 0..count as i64 {
                     let value = Bits::from_i64(
