@@ -24,7 +24,7 @@ const TEST_PRICE: f32 = 3.0;
 const WAKE_PRICE: f32 = 8.0;
 const STORE_PRICE: f32 = 6.0;
 /// How often logic that has moved into its reader still has to run.
-const NEEDED_SHARE: f32 = 0.7;
+const NEEDED_SHARE: f32 = 0.4;
 
 /// What a cell costs in a cycle.
 #[derive(Clone, Copy)]

@@ -103,7 +103,7 @@ impl Propagation<'_> {
     }
 
     fn unroll_limit(&self, body: &[Stmt]) -> u64 {
-        let fills_lane = |stmt: &Stmt| matches!(*stmt, Stmt::Assign { place, value, .. } if place.offset.is_some() && self.code.exprs.width(value) > 1);
+        let fills_lane = |stmt: &Stmt| matches!(stmt, Stmt::Assign { place, .. } if place.offset.is_some());
         if self.unroll > 0 && body.iter().all(fills_lane) {
             self.unroll.max(LANE_UNROLL)
         } else {

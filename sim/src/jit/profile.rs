@@ -6,9 +6,9 @@ use warptick_compiler::analysis::typical_cost;
 use warptick_compiler::ir::{Stmt, walk};
 use warptick_compiler::netlist::Step;
 
-/// What it costs to wake a cell, in operations: a fixed price, and a share of its work to watch its inputs.
+/// What it costs to wake a cell, in operations: a fixed price, and a multiple of its work to watch its inputs.
 const WAKE_PRICE: f32 = 40.0;
-const WATCH_SHARE: f32 = 0.7;
+const WATCH_FACTOR: f32 = 1.5;
 /// Two profiles are alike unless this share of their counts has moved.
 const TOLERANCE: f64 = 0.35;
 
@@ -62,7 +62,7 @@ impl Profile {
                     let rate =
                         counters.runs(counts, &cell.body) as f32 / (events * unit.roots.len() as u64) as f32;
                     let cost = typical_cost(&unit.code, &cell.body);
-                    let (wasted, saved) = ((1.0 - rate) * cost, rate * (WAKE_PRICE + WATCH_SHARE * cost));
+                    let (wasted, saved) = ((1.0 - rate) * cost, rate * (WAKE_PRICE + WATCH_FACTOR * cost));
                     busy[*number][group] |= u32::from(wasted < saved) << bit;
                 }
             }
