@@ -20,7 +20,7 @@ const MAX_SIZE: u32 = 4000;
 /// How many earlier clusters a cell considers joining.
 const CANDIDATES: usize = 256;
 /// In operations: testing a cell's flag, a mispredicted test, and storing a result and watching it for changes.
-const TEST_PRICE: f32 = 3.0;
+const TEST_PRICE: f32 = 7.0;
 const WAKE_PRICE: f32 = 8.0;
 const STORE_PRICE: f32 = 6.0;
 /// How often logic that has moved into its reader still has to run.

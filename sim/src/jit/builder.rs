@@ -45,6 +45,8 @@ pub(super) struct Builder<'a> {
     pub parts: FxHashMap<(ExprId, u32, u32), Value>,
     pub limbs: FxHashMap<ExprId, Vec<Value>>,
     pub elements: FxHashMap<ExprId, Address>,
+    /// The narrow variables that were last read or written, whose values need no load.
+    pub recent: Vec<(VarId, Value)>,
     buffer: StackSlot,
     #[expect(clippy::vec_box)]
     callbacks: Vec<Box<Callback>>,
@@ -114,6 +116,7 @@ impl<'a> Builder<'a> {
             parts: FxHashMap::default(),
             limbs: FxHashMap::default(),
             elements: FxHashMap::default(),
+            recent: Vec::new(),
             buffer,
             callbacks: Vec::new(),
             callback_signature: None,
@@ -227,6 +230,7 @@ impl<'a> Builder<'a> {
     /// Goes on in a block that must be sealed later.
     pub fn enter_loop(&mut self, block: Block) {
         self.b.switch_to_block(block);
+        self.recent.clear();
         if self.is_cold {
             self.cold();
         }
@@ -309,6 +313,7 @@ impl<'a> Builder<'a> {
 
     /// Calls into Rust. Gives whether the caller may go on, and the words of the results.
     pub fn call_back(&mut self, callback: Callback, inputs: &[Value], results: usize) -> (Value, Vec<Value>) {
+        self.recent.clear();
         let size = &mut self.b.func.sized_stack_slots[self.buffer].size;
         *size = (*size).max(8 * (1 + inputs.len() + results) as u32);
         let buffer = Address(self.b.ins().stack_addr(I64, self.buffer, 0), 0);
@@ -326,6 +331,7 @@ impl<'a> Builder<'a> {
     }
 
     pub fn call(&mut self, job: Job, base: Value, argument: Value) -> Value {
+        self.recent.clear();
         let callee = *self.callees.entry(job).or_insert_with(|| {
             let name = self
                 .b
@@ -345,6 +351,7 @@ impl<'a> Builder<'a> {
 
     /// Calls a function of the first code from tuned code.
     pub fn call_untuned(&mut self, address: i64) -> Value {
+        self.recent.clear();
         let (signature, target) =
             (self.b.import_signature(signature(&*self.plan.isa)), self.b.ins().iconst(I64, address));
         let call = self.b.ins().call_indirect(signature, target, &[self.base, self.host, self.argument]);

@@ -16,6 +16,8 @@ use crate::layout::bytes_of;
 /// In bytes: what one instruction moves, and the longest array that is copied without a loop.
 const VECTOR: usize = 16;
 const MAX_COPY: usize = 1024;
+/// To keep more variables in registers would spill them.
+const MAX_RECENT: usize = 5;
 
 /// A variable or element that is being written.
 #[derive(Clone, Copy)]
@@ -75,12 +77,22 @@ impl Builder<'_> {
 
     /// One word of a `Var` or an `Element`.
     pub fn read_word(&mut self, id: ExprId, at: usize) -> Value {
-        match (self.source(id), self.code.exprs[id].var()) {
-            (Some(address), _) => self.load(address.plus(8 * at), bytes_of(self.width(id)).min(8)),
-            (None, var) => {
-                let local = self.local(var.expect("a variable"));
-                self.b.use_var(local)
-            }
+        let var = self.code.exprs[id].var().expect("a variable");
+        let Some(address) = self.source(id) else {
+            let local = self.local(var);
+            return self.b.use_var(local);
+        };
+        let known = self.recent.iter().find(|recent| recent.0 == var).map(|recent| recent.1);
+        let value = known.unwrap_or_else(|| self.load(address.plus(8 * at), bytes_of(self.width(id)).min(8)));
+        self.remember(var, value);
+        value
+    }
+
+    fn remember(&mut self, var: VarId, value: Value) {
+        if self.code.vars[var].len.is_none() && self.code.vars[var].width <= 64 {
+            self.recent.retain(|recent| recent.0 != var);
+            self.recent.insert(0, (var, value));
+            self.recent.truncate(MAX_RECENT);
         }
     }
 
@@ -238,6 +250,7 @@ impl Builder<'_> {
             let level = self.load(address, 1);
             let inverse = self.b.ins().bxor_imm_u(level, 1);
             self.store(address, 1, inverse);
+            self.remember(var, inverse);
             self.note_change(Written { var, first_bit: Some(0), reach: 1 }, |builder| builder.number(1));
         }
     }
@@ -312,6 +325,7 @@ impl Builder<'_> {
             builder.b.ins().bxor(old, new)
         });
         self.store(address, bytes, new);
+        self.remember(var, new);
     }
 
     pub fn as_number(&self, value: Value) -> Option<u64> {

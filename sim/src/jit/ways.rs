@@ -47,10 +47,11 @@ impl Builder<'_> {
     }
 
     fn ways<'s>(&mut self, ways: impl IntoIterator<Item = (Block, &'s [Stmt])>, after: Block) {
-        let was_cold = self.is_cold;
+        let (was_cold, recent) = (self.is_cold, self.recent.clone());
         for (start, body) in ways.into_iter().filter(|&(start, _)| start != after) {
             self.is_cold = was_cold || body.iter().any(is_report) || self.is_rare(self.runs_of(body));
             self.enter(start);
+            self.recent.clone_from(&recent);
             self.counted(body);
             self.jump(after);
         }
