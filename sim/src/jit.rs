@@ -317,6 +317,7 @@ impl Jit {
             [code.call(self.routines[0][clock.cell as usize][1], state, 0, host, end) as usize]
     }
 
+    #[inline]
     pub fn wake(&self, input: VarId, state: &mut State) {
         for mark in &self.inputs[&input] {
             state.write_word(mark.flags, 4, state.read_word(mark.flags, 4) | u64::from(mark.cells));

@@ -6,9 +6,9 @@
 
 use std::sync::Arc;
 
+use warptick_compiler::Span;
 use warptick_compiler::ir::VarId;
 use warptick_compiler::netlist::{Clock, Role};
-use warptick_compiler::{Bits, Span};
 
 use crate::host::Host;
 use crate::jit::{Phase, Spun, Tuner};
@@ -34,6 +34,11 @@ pub(crate) struct Scheduler {
     just_clocked: bool,
     /// The last thread to run, as the likely cause of a loop.
     last: Routine,
+}
+
+#[inline]
+pub(crate) fn earlier(a: Option<u64>, b: Option<u64>) -> Option<u64> {
+    a.zip(b).map(|(a, b)| a.min(b)).or(a).or(b)
 }
 
 impl Scheduler {
@@ -115,14 +120,11 @@ impl Scheduler {
         false
     }
 
-    /// Writes an input of the top from outside. Gives whether it changed.
-    pub fn poke(&mut self, var: VarId, offset: usize, value: &Bits) -> bool {
-        let changed = self.state.write(offset, value);
-        if changed {
-            self.compiled.jit.iter().for_each(|jit| jit.wake(var, &mut self.state));
-            self.reference.iter_mut().for_each(|reference| reference.unsettled = true);
-        }
-        changed
+    /// After an input of the top has changed.
+    #[inline]
+    pub fn wake(&mut self, input: VarId) {
+        self.compiled.jit.iter().for_each(|jit| jit.wake(input, &mut self.state));
+        self.reference.iter_mut().for_each(|reference| reference.unsettled = true);
     }
 
     /// Gives whether there was anything to land.
@@ -181,8 +183,9 @@ impl Scheduler {
         }
     }
 
+    #[inline]
     pub fn next_event(&mut self) -> Option<u64> {
-        self.host.threads.next_timer().into_iter().chain(self.host.updates.next_time()).min()
+        earlier(self.host.threads.next_timer(), self.host.updates.next_time())
     }
 
     #[inline]

@@ -6,14 +6,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use warptick_compiler::eval::low_mask;
 use warptick_compiler::netlist::Role;
 use warptick_compiler::{Bits, Diagnostic, Observe, Span};
 
 use crate::activity::Activity;
 use crate::host::Host;
+use crate::layout::bytes_of;
 use crate::program::Program;
 use crate::runtime::{DumpRequest, End, Output, Runtime, time_text};
-use crate::scheduler::Scheduler;
+use crate::scheduler::{Scheduler, earlier};
 use crate::signals::{Error, SignalRef};
 use crate::trace::{Subject, Tracer, WaveOptions};
 
@@ -199,12 +201,8 @@ impl Simulation {
             if self.scheduler.host.is_told_to_stop() {
                 self.scheduler.host.runtime.end.get_or_insert(End::Stopped);
             }
-            let next = self
-                .scheduler
-                .next_event()
-                .into_iter()
-                .chain(until.filter(|&until| until > self.time()))
-                .min();
+            let event = self.scheduler.next_event();
+            let next = earlier(event, until.filter(|&until| until > self.time()));
             let Some(next) =
                 next.filter(|&next| !self.is_finished() && until.is_none_or(|until| next <= until))
             else {
@@ -224,7 +222,7 @@ impl Simulation {
                     format!("the run did not finish within its time limit of {limit}"),
                 ));
                 self.scheduler.host.runtime.end = Some(End::TimeLimit);
-            } else if self.scheduler.next_event() != Some(next) {
+            } else if event != Some(next) {
                 self.scheduler.begin_step(next);
             } else if !self.scheduler.spin(next, last) {
                 self.scheduler.begin_step(next);
@@ -251,26 +249,46 @@ impl Simulation {
     /// # Panics
     /// If the signal is no such input.
     pub fn poke(&mut self, signal: SignalRef, value: u64) {
-        self.poke_bits(signal, &Bits::from_u64(value, signal.width()));
+        match signal.width() {
+            width @ ..=64 => {
+                let changed =
+                    self.scheduler.state.write_word(signal.offset, bytes_of(width), value & low_mask(width));
+                self.after_poke(signal, changed);
+            }
+            width => self.poke_bits(signal, &Bits::from_u64(value, width)),
+        }
     }
 
     pub fn poke_bits(&mut self, signal: SignalRef, value: &Bits) {
+        let changed = self.scheduler.state.write(signal.offset, &value.resize(signal.width(), false));
+        self.after_poke(signal, changed);
+    }
+
+    #[inline]
+    fn after_poke(&mut self, signal: SignalRef, changed: bool) {
         let var = signal.input.expect("only an input of the top module can be poked");
-        if self.scheduler.poke(var, signal.offset, &value.resize(signal.width(), false)) {
+        if changed {
+            self.scheduler.wake(var);
             (self.unsettled, self.reopened, self.poked) = (true, true, true);
         }
     }
 
     /// The low 64 bits of a signal, once logic has settled.
     pub fn peek(&mut self, signal: SignalRef) -> u64 {
-        self.peek_bits(signal).low_u64()
+        self.settle_pokes();
+        self.scheduler.state.read_word(signal.offset, bytes_of(signal.width()).min(8))
     }
 
     pub fn peek_bits(&mut self, signal: SignalRef) -> Bits {
+        self.settle_pokes();
+        self.scheduler.state.read(signal.offset, signal.width())
+    }
+
+    #[inline]
+    fn settle_pokes(&mut self) {
         if std::mem::take(&mut self.unsettled) && !self.is_finished() {
             self.scheduler.settle();
         }
-        self.scheduler.state.read(signal.offset, signal.width())
     }
 
     /// One cycle of a clock input: it rises after 5 ticks, and falls after 5 more.

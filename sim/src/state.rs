@@ -51,11 +51,17 @@ impl State {
         }
     }
 
-    /// The layout leaves room to read a whole word from any variable.
+    /// A load of exactly `bytes`, since a wider one would stall on the store just before it.
     #[inline]
     pub fn read_word(&self, offset: usize, bytes: usize) -> u64 {
-        let word = self.bytes[offset..].first_chunk().expect("in the layout");
-        u64::from_le_bytes(*word) & u64::MAX >> (64 - 8 * bytes)
+        let place = &self.bytes[offset..];
+        let word = match bytes {
+            1 => place.first().map(|&byte| byte.into()),
+            2 => place.first_chunk().map(|&word| u16::from_le_bytes(word).into()),
+            4 => place.first_chunk().map(|&word| u32::from_le_bytes(word).into()),
+            _ => place.first_chunk().map(|&word| u64::from_le_bytes(word)),
+        };
+        word.expect("in the layout")
     }
 
     /// Gives whether that changed anything.
@@ -63,7 +69,14 @@ impl State {
     pub fn write_word(&mut self, offset: usize, bytes: usize, value: u64) -> bool {
         let changed = self.read_word(offset, bytes) != value;
         if changed {
-            self.bytes[offset..offset + bytes].copy_from_slice(&value.to_le_bytes()[..bytes]);
+            let (place, word) = (&mut self.bytes[offset..], value.to_le_bytes());
+            // A length that is not a constant would be a call of `memcpy`.
+            match bytes {
+                1 => place[0] = word[0],
+                2 => place[..2].copy_from_slice(&word[..2]),
+                4 => place[..4].copy_from_slice(&word[..4]),
+                _ => place[..8].copy_from_slice(&word),
+            }
         }
         changed
     }

@@ -119,8 +119,11 @@ impl Threads {
     }
 
     /// Readies the threads that wait for `#0`. Gives whether there were any.
+    #[inline]
     pub fn release_zero_delays(&mut self) -> bool {
-        self.ready.extend(self.after_zero_delay.drain(..));
+        if !self.after_zero_delay.is_empty() {
+            self.ready.extend(self.after_zero_delay.drain(..));
+        }
         self.has_ready()
     }
 
@@ -131,6 +134,7 @@ impl Threads {
         self.has_ready()
     }
 
+    #[inline]
     pub fn next_timer(&mut self) -> Option<u64> {
         loop {
             let &Reverse((time, ticket)) = self.timers.peek()?;
@@ -141,9 +145,11 @@ impl Threads {
         }
     }
 
+    #[inline]
     pub fn release_timers(&mut self, now: u64) {
         while self.next_timer() == Some(now) {
-            self.ready.extend(self.timers.pop().map(|Reverse((_, ticket))| ticket));
+            let Reverse((_, ticket)) = self.timers.pop().expect("just seen");
+            self.ready.push_back(ticket);
         }
     }
 

@@ -91,6 +91,8 @@ impl Activity {
                 false => 0,
             }
         });
+        let inputs =
+            unit.events.iter().filter(|event| event.0 == Edge::Rising && unit.driven.contains(event.1));
         let clocks = unit.cells.iter().filter_map(|cell| match cell.role {
             Role::Thread { clock, .. } => Some(clock?.var),
             _ => None,
@@ -99,7 +101,7 @@ impl Activity {
             writers,
             changes: changes.collect(),
             spread: spread.collect(),
-            clocks: clocks.collect(),
+            clocks: clocks.chain(inputs.map(|event| event.1)).collect(),
             restless,
         };
         let graph = logic_graph(std::slice::from_ref(unit));
