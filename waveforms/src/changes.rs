@@ -7,6 +7,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use wide::u8x16;
+
 use crate::scope::{Channel, Field};
 
 const CHUNK_BYTES: usize = 64;
@@ -103,9 +105,7 @@ impl ChangeFinder {
         let mut traced = self.copies.iter_mut().zip(&self.maps);
         for run in &self.runs {
             for (now, (copy, map)) in chunks[run.start..run.end.min(chunks.len())].iter().zip(&mut traced) {
-                if differs(now, &copy.0) {
-                    self.decoder.decode(now, &mut copy.0, map, state, out);
-                }
+                self.decoder.decode(now, &mut copy.0, map, state, out);
             }
         }
         if let Some((copy, map)) = traced.next() {
@@ -119,7 +119,9 @@ impl Decoder {
         let mut map = ChunkMap { traced: 0, first_cell: self.cells.len() as u32, cell_of: [0; CHUNK_BYTES] };
         parts.sort_by_key(|(word, part)| (*word, part.mask.trailing_zeros()));
         for (word, part) in parts {
-            let bytes = nonzero_bytes(part.mask) << (word * 8);
+            let bytes = (0..8)
+                .fold(0, |bytes, at| bytes | u64::from(part.mask >> (8 * at) & 0xff != 0) << at)
+                << (word * 8);
             match self.cells.last_mut().filter(|_| map.traced & bytes != 0) {
                 Some(cell) => {
                     cell.bytes |= bytes;
@@ -140,19 +142,20 @@ impl Decoder {
 
     #[inline(always)]
     fn decode(&mut self, now: &Chunk, copy: &mut Chunk, map: &ChunkMap, state: &[u8], out: &mut Vec<u64>) {
-        let (new, old) = (words(now), words(copy));
-        *copy = *now;
-        let flipped: [u64; 8] = std::array::from_fn(|word| new[word] ^ old[word]);
-        let mut changed = (0..8).fold(0, |bytes, word| bytes | nonzero_bytes(flipped[word]) << (word * 8));
-        changed &= map.traced;
+        let mut changed = differing_bytes(now, copy) & map.traced;
+        if changed == 0 {
+            return;
+        }
+        let old = std::mem::replace(copy, *now);
         while changed != 0 {
             let byte = changed.trailing_zeros() as usize % CHUNK_BYTES;
             let cell = &self.cells[map.first_cell as usize + map.cell_of[byte] as usize];
             changed &= !cell.bytes;
+            let [new, old] = [now, &old].map(|chunk| u64::from_le_bytes(chunk.as_chunks().0[byte / 8]));
             let mut report = |part: &Part| {
-                if flipped[byte / 8] & part.mask == 0 {
+                if (new ^ old) & part.mask == 0 {
                 } else if part.whole {
-                    let value = (new[byte / 8] & part.mask) >> (part.mask.trailing_zeros() % 64);
+                    let value = (new & part.mask) >> (part.mask.trailing_zeros() % 64);
                     out.extend_from_slice(&[part.channel.into(), value]);
                 } else if std::mem::replace(&mut self.written_in[part.channel as usize], self.sample)
                     != self.sample
@@ -188,21 +191,11 @@ fn padded<const N: usize>(bytes: &[u8]) -> [u8; N] {
     bytes.first_chunk().copied().unwrap_or_else(|| std::array::from_fn(|at| bytes.get(at).map_or(0, |&b| b)))
 }
 
+/// A bit for each byte.
 #[inline(always)]
-fn words(chunk: &Chunk) -> [u64; 8] {
-    std::array::from_fn(|word| u64::from_le_bytes(chunk.as_chunks().0[word]))
-}
-
-/// Unlike `!=`, this is no call of `memcmp`.
-#[inline(always)]
-fn differs(a: &Chunk, b: &Chunk) -> bool {
-    a.iter().zip(b).fold(0, |any, (a, b)| any | (a ^ b)) != 0
-}
-
-/// A bit for each byte of `word` that is not zero.
-#[inline(always)]
-fn nonzero_bytes(word: u64) -> u64 {
-    const LOW_BITS: u64 = 0x7f7f_7f7f_7f7f_7f7f;
-    let high_bits = (((word & LOW_BITS) + LOW_BITS) | word) & !LOW_BITS;
-    high_bits.wrapping_mul(0x0002_0408_1020_4081) >> 56
+fn differing_bytes(a: &Chunk, b: &Chunk) -> u64 {
+    let vectors = a.as_chunks().0.iter().zip(b.as_chunks().0).rev();
+    !vectors.fold(0, |same, (&a, &b)| {
+        same << 16 | u64::from(u8x16::from_array(a).simd_eq(u8x16::from_array(b)).to_bitmask())
+    })
 }
