@@ -119,7 +119,10 @@ impl Walker<'_> {
     /// Whether the end can be reached.
     fn block(&mut self, block: &[Stmt]) -> bool {
         let fresh = self.fresh.len();
-        let reached = block.iter().filter(|stmt| !self.stmt(stmt)).count() == 0;
+        let mut reached = true;
+        for stmt in block {
+            reached &= self.stmt(stmt);
+        }
         self.fresh.truncate(fresh);
         reached
     }
