@@ -17,5 +17,6 @@ mod refusal;
 pub use bits::Bits;
 pub use elab::{ElabOptions, elaborate};
 pub use netlist::{Netlist, NetlistOptions, Observe};
+pub use opt::Assumptions;
 pub use refusal::Refusal;
 pub use warptick_dsl::{Diagnostic, SourceMap, Sources, Span};

@@ -53,6 +53,7 @@ pub enum Observe {
     All,
 }
 
+#[derive(Clone)]
 pub struct Netlist {
     pub design: Arc<Design>,
     pub options: NetlistOptions,
@@ -93,6 +94,8 @@ pub struct Unit {
     pub observed: EntitySet<VarId>,
     /// Written from outside them.
     pub driven: EntitySet<VarId>,
+    /// What a cell of logic keeps of its own last run, to save work. Writing it gives the cell no more to do.
+    pub memos: EntitySet<VarId>,
     /// Large arrays that hold the difference from their random initial contents.
     pub scrambled: EntitySet<VarId>,
 }

@@ -8,6 +8,7 @@ mod cluster;
 mod commit;
 mod constants;
 mod dead;
+mod demand;
 mod loops;
 mod motion;
 mod outputs;
@@ -15,14 +16,17 @@ mod polling;
 mod propagate;
 mod scatter;
 mod simplify;
+mod specialise;
 mod split;
 mod tables;
 mod tidy;
+mod timers;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 pub(crate) use propagate::unrolled;
+pub use specialise::Assumptions;
 
 use crate::netlist::{Netlist, Unit, parts};
 use activity::Activity;
@@ -78,6 +82,7 @@ fn reduce(unit: &mut Unit) {
     split::cells(unit);
     constants::fold(unit);
     dead::sweep(unit);
+    timers::summarise(unit);
     scatter::decoders(unit);
     split::gather_bits(unit);
 }
@@ -86,6 +91,7 @@ fn reduce(unit: &mut Unit) {
 fn finish(unit: &mut Unit, activity: &Activity, in_place: bool) {
     for cell in &mut unit.cells {
         propagate::simplify_body(&mut unit.code, &mut cell.body);
+        demand::guard_costly_statements(&mut unit.code, &mut cell.body);
         for _ in 0..2 {
             branches::skip_costly_operands(&mut unit.code, &mut cell.body);
             motion::sink_statements(&unit.code, &mut cell.body);
@@ -105,5 +111,5 @@ fn finish(unit: &mut Unit, activity: &Activity, in_place: bool) {
         motion::delay_copies(&unit.code, &mut cell.body);
     }
     unit.analyse();
-    polling::insert(unit, activity);
+    polling::insert(unit, &activity.restless);
 }

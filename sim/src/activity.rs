@@ -21,10 +21,24 @@ pub struct Activity {
     pub lines: Vec<(String, f64)>,
 }
 
+/// How often each cell of each unit has run, in so many cycles.
+#[derive(Clone, Default)]
+pub(crate) struct Tally {
+    runs: Vec<u64>,
+    cycles: u64,
+}
+
+impl Tally {
+    pub fn with(&self, mut runs: Vec<u64>, cycles: u64) -> Tally {
+        runs.iter_mut().zip(&self.runs).for_each(|(runs, earlier)| *runs += earlier);
+        Tally { runs, cycles: self.cycles + cycles }
+    }
+}
+
 impl Activity {
-    pub(crate) fn measure(compiled: &Compiled, counts: &[u64], cycles: u64) -> Option<Activity> {
-        let (jit, design) =
-            (compiled.jit.as_ref().filter(|_| compiled.options.profile)?, &compiled.netlist.design);
+    pub(crate) fn measure(compiled: &Compiled, tally: &Tally) -> Option<Activity> {
+        compiled.jit.as_ref().filter(|_| compiled.options.profile)?;
+        let (design, cycles, mut counts) = (&compiled.netlist.design, tally.cycles, tally.runs.iter());
         let (mut runs, mut possible_runs) = (0, 0);
         let (mut modules, mut lines) = (BTreeMap::new(), BTreeMap::new());
         let starts =
@@ -32,8 +46,8 @@ impl Activity {
         let starts: BTreeMap<_, _> =
             starts.map(|(at, name)| ((at.path.to_string(), at.line), name)).collect();
         for unit in &compiled.netlist.units {
-            for cell in unit.cells.iter().filter(|cell| cell.is_logic() || cell.is_clocked()) {
-                let count = jit.counters.runs(counts, &cell.body);
+            let cells = unit.cells.iter().zip(&mut counts);
+            for (cell, &count) in cells.filter(|(cell, _)| cell.is_logic() || cell.is_clocked()) {
                 (runs, possible_runs) = (runs + count, possible_runs + cycles * unit.roots.len() as u64);
                 let work = count as f64 * f64::from(typical_cost(&unit.code, &cell.body));
                 let at = design.sources.location(cell.span);

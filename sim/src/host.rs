@@ -27,6 +27,8 @@ pub(crate) struct Control {
     pub events: u64,
     /// Not 0 once there is work for the scheduler.
     pub attention: u64,
+    /// Not 0 once the specialised design that runs has seen one of its assumptions fail.
+    pub misguessed: u64,
     /// Loop passes left until `Host::refuel`.
     pub fuel: u64,
     /// The address of `Host::counts`.

@@ -12,8 +12,11 @@ mod memory;
 mod native;
 mod profile;
 mod stmts;
+mod time_steps;
 mod tuning;
+mod vectors;
 mod wakeups;
+mod watch;
 mod ways;
 mod wide;
 
@@ -24,6 +27,7 @@ use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::{UserExternalName, UserFuncName};
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
+use cranelift_entity::SecondaryMap;
 use cranelift_frontend::FunctionBuilderContext;
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{FuncId, Linkage, Module, ModuleReloc, default_libcall_names};
@@ -42,7 +46,6 @@ use crate::threads::Routine;
 use builder::Builder;
 use native::{Callback, Code};
 use profile::{Counters, Profile};
-use wakeups::Mark;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Phase {
@@ -54,7 +57,7 @@ pub(crate) enum Phase {
     Sample,
 }
 
-/// Where in a time step the loop of a free-running clock gave up.
+/// Where machine code for whole time steps gave up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Spun {
     Closed,
@@ -62,10 +65,14 @@ pub(crate) enum Spun {
     Clocked,
 }
 
+const SPUN: [Spun; 3] = [Spun::Closed, Spun::Settled, Spun::Clocked];
+
 /// What one function does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Job {
     Phase(Phase),
+    /// A time step in which no thread is ready.
+    Step,
     Group {
         unit: usize,
         group: usize,
@@ -88,7 +95,7 @@ struct Plan<'a> {
     wakeups: &'a Wakeups,
     counters: &'a Counters,
     isa: OwnedTargetIsa,
-    /// The first functions are those of the `PHASES`.
+    /// The first functions are those of the `PHASES`, and `Job::Step`.
     functions: FxHashMap<Job, usize>,
     /// Present for tuned code, which serves only clock events and the settling right after them.
     profile: Option<&'a Profile>,
@@ -99,12 +106,14 @@ pub(crate) struct Jit {
     wakeups: Wakeups,
     /// By unit and cell: the function of a routine, and that of its clock loop.
     routines: Vec<Vec<[usize; 2]>>,
+    functions: FxHashMap<Job, usize>,
     closes: bool,
     compile_time: Duration,
     pub counters: Counters,
     latest: Mutex<Option<Arc<Tuned>>>,
     /// The flags that each input of the top raises.
-    inputs: FxHashMap<VarId, Vec<Mark>>,
+    inputs: SecondaryMap<VarId, Vec<(usize, u32)>>,
+    assumed_inputs: SecondaryMap<VarId, bool>,
     pub code_bytes: Vec<usize>,
 }
 
@@ -130,10 +139,11 @@ fn host_isa() -> OwnedTargetIsa {
     isa.finish(settings::Flags::new(flags)).expect("the settings suit this machine")
 }
 
-/// The functions that tuned code has too come first, so they have the same numbers in both.
+/// The functions that Rust calls in either code come first, so they have the same numbers in both.
 fn jobs(compiled: &Compiled, tuned: bool) -> Vec<Job> {
     let units = &compiled.netlist.units;
     let mut jobs = Vec::from(PHASES.map(Job::Phase));
+    jobs.push(Job::Step);
     let clocks =
         units[0].routines().filter(|(_, cell)| matches!(cell.role, Role::Thread { clock: Some(_), .. }));
     jobs.extend(clocks.map(|(cell, _)| Job::Spin { cell }));
@@ -148,7 +158,7 @@ impl Job {
     fn unit(self) -> usize {
         match self {
             Job::Group { unit, .. } | Job::Routine { unit, .. } => unit,
-            Job::Phase(_) | Job::Spin { .. } => 0,
+            Job::Phase(_) | Job::Step | Job::Spin { .. } => 0,
         }
     }
 
@@ -157,6 +167,7 @@ impl Job {
         let unit = &compiled.netlist.units[self.unit()];
         let what = match self {
             Job::Phase(phase) => format!("{phase:?}").to_lowercase(),
+            Job::Step => "step".into(),
             Job::Group { group, .. } => {
                 format!("cells_{}_to_{}", unit.groups[group].start, unit.groups[group].end - 1)
             }
@@ -187,6 +198,7 @@ impl Plan<'_> {
         let mut builder = Builder::new(self, job.unit(), &mut context.func, scratch);
         let result = match job {
             Job::Phase(phase) => builder.phase(phase),
+            Job::Step => Some(builder.step()),
             Job::Spin { cell } => Some(builder.spin(cell)),
             Job::Group { group, .. } => builder.group_function(group),
             Job::Routine { cell, .. } => builder.routine(cell),
@@ -222,11 +234,14 @@ impl<'a> Plan<'a> {
         built.sort_by_key(|function| function.0);
 
         let mut module = JITModule::new(JITBuilder::with_isa(self.isa.clone(), default_libcall_names()));
-        let (signature, suffix) =
-            (builder::signature(&*self.isa), if self.profile.is_some() { "_tuned" } else { "" });
+        let suffix = if self.profile.is_some() { "_tuned" } else { "" };
         let declare = |job: &Job| {
             module
-                .declare_function(&(job.name(compiled) + suffix), Linkage::Local, &signature)
+                .declare_function(
+                    &(job.name(compiled) + suffix),
+                    Linkage::Local,
+                    &builder::signature(&*self.isa),
+                )
                 .expect("a new name")
         };
         let ids: Vec<_> = jobs.iter().map(declare).collect();
@@ -264,23 +279,24 @@ impl Jit {
             compile_time: start.elapsed(),
             routines: routines.collect(),
             closes: !netlist.schedule.postponed.is_empty() || !netlist.schedule.sample.is_empty(),
-            inputs: inputs
-                .map(|var| (var, wakeups.marks(compiled, None, 0, None, var, 0..u64::MAX >> 1)))
+            inputs: inputs.map(|var| (var, wakeups.flags_of_input(compiled, var))).collect(),
+            assumed_inputs: compiled
+                .assumed
+                .iter()
+                .take(1)
+                .flat_map(|top| top.keys().map(|&var| (var, true)))
                 .collect(),
             code_bytes,
+            functions: plan.functions,
             wakeups,
             counters,
             latest: Mutex::default(),
         }
     }
 
-    /// Tells each instance of a new state whom its outputs wake.
+    /// Tells each instance whom its outputs wake, and wakes every cell.
     pub fn prepare(&self, compiled: &Compiled, state: &mut State) {
         self.wakeups.link_outputs(compiled, state);
-        self.wake_all(compiled, state);
-    }
-
-    fn wake_all(&self, compiled: &Compiled, state: &mut State) {
         for (unit, layout) in compiled.netlist.units.iter().zip(&compiled.layout.units) {
             for base in (0..unit.roots.len()).map(|instance| layout.base(instance)) {
                 for (group, cells) in unit.groups.iter().enumerate() {
@@ -302,6 +318,11 @@ impl Jit {
         (phase != Phase::Close || self.closes) && code.call(phase as usize, state, 0, host, 0) != 0
     }
 
+    #[inline]
+    pub fn step(&self, tuned: Option<&Tuned>, state: &mut State, host: &mut Host) -> Spun {
+        SPUN[tuned.map_or(&self.code, |tuned| &tuned.code).call(PHASES.len(), state, 0, host, 0) as usize]
+    }
+
     /// Toggles a clock now, and then at each half period before `end`.
     #[inline]
     pub fn spin(
@@ -313,14 +334,14 @@ impl Jit {
         host: &mut Host,
     ) -> Spun {
         let code = tuned.map_or(&self.code, |tuned| &tuned.code);
-        [Spun::Closed, Spun::Settled, Spun::Clocked]
-            [code.call(self.routines[0][clock.cell as usize][1], state, 0, host, end) as usize]
+        SPUN[code.call(self.routines[0][clock.cell as usize][1], state, 0, host, end) as usize]
     }
 
     #[inline]
-    pub fn wake(&self, input: VarId, state: &mut State) {
-        for mark in &self.inputs[&input] {
-            state.write_word(mark.flags, 4, state.read_word(mark.flags, 4) | u64::from(mark.cells));
+    pub fn wake(&self, input: VarId, state: &mut State, host: &mut Host) {
+        host.control.misguessed |= u64::from(self.assumed_inputs[input]);
+        for &(flags, cells) in &self.inputs[input] {
+            state.raise(flags, cells);
         }
     }
 }

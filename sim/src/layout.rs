@@ -21,11 +21,13 @@ pub struct Location {
     pub stride: usize,
 }
 
+#[derive(Clone)]
 pub struct Layout {
     pub units: Vec<UnitLayout>,
     pub size: usize,
 }
 
+#[derive(Clone)]
 pub struct UnitLayout {
     /// Where the first instance starts, and how far apart the instances are.
     pub start: usize,
@@ -33,6 +35,8 @@ pub struct UnitLayout {
     groups: usize,
     /// Where the engine's own words start, after the flags.
     pub spare: usize,
+    /// Where the last variable of at most a word ends.
+    pub small: usize,
     offsets: SecondaryMap<VarId, Option<usize>>,
 }
 
@@ -96,18 +100,21 @@ impl Layout {
             }
             let spare = (12 * unit.groups.len()).next_multiple_of(8);
             let (mut end, mut offsets) = (spare + spare_bytes(number), SecondaryMap::new());
+            let mut small = 0;
             for var in vars {
                 end = end.next_multiple_of(bytes_of(unit.code.vars[var].width).min(8));
                 offsets[var] = Some(end);
                 end += bytes(var) as usize;
+                small = if bytes(var) <= 8 { end } else { small };
             }
             // An odd number of lines, so that the instances' hot words do not compete for the same cache sets.
-            let stride = ((end + 8).div_ceil(CACHE_LINE) | 1) * CACHE_LINE;
+            let stride = (end.div_ceil(CACHE_LINE) | 1) * CACHE_LINE;
             layout.units.push(UnitLayout {
                 start: layout.size,
                 stride,
                 groups: unit.groups.len(),
                 spare,
+                small,
                 offsets,
             });
             layout.size += stride * unit.roots.len();

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use warptick_compiler::ir::{Design, Edge};
 use warptick_compiler::netlist::{Role, with_deep_stacks};
 use warptick_compiler::{
-    Diagnostic, ElabOptions, Netlist, NetlistOptions, Observe, Refusal, Sources, elaborate,
+    Assumptions, Diagnostic, ElabOptions, Netlist, NetlistOptions, Observe, Refusal, Sources, elaborate,
 };
 
 use crate::jit::{self, Jit, Wakeups};
@@ -54,8 +54,30 @@ pub(crate) struct Compiled {
     pub rising: Vec<usize>,
     /// For each unit, the cell of each applier that the optimiser kept.
     pub appliers: Vec<FxHashMap<u32, u32>>,
+    /// Empty unless this design is a specialised one.
+    pub assumed: Assumptions,
     stages: [Duration; 2],
     observable: OnceLock<Result<Program, Diagnostic>>,
+}
+
+impl Compiled {
+    /// Machine code for a specialised copy of the netlist, which works on the same state.
+    pub fn specialised(&self, assumed: Assumptions) -> Compiled {
+        let mut special = Compiled {
+            netlist: self.netlist.specialised(&assumed),
+            assumed,
+            jit: None,
+            layout: self.layout.clone(),
+            options: self.options.clone(),
+            fired: self.fired.clone(),
+            rising: self.rising.clone(),
+            appliers: self.appliers.clone(),
+            observable: OnceLock::new(),
+            ..*self
+        };
+        special.jit = Some(Jit::new(&special, Wakeups::new(&special.netlist)));
+        special
+    }
 }
 
 impl Program {
@@ -111,6 +133,7 @@ impl Program {
             layout,
             jit: None,
             options: options.clone(),
+            assumed: Assumptions::new(),
             stages: [lowered; 2],
             observable: OnceLock::new(),
         };

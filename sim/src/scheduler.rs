@@ -87,8 +87,8 @@ impl Scheduler {
 
     #[inline]
     fn run(&mut self, routine: Routine) {
-        let Scheduler { compiled, state, host, reference, .. } = self;
-        match (&compiled.jit, reference) {
+        let Scheduler { compiled, state, host, reference, tuner, .. } = self;
+        match (&tuner.running.jit, reference) {
             (Some(jit), _) => jit.run(compiled, routine, state, host),
             (_, Some(reference)) => reference.run(
                 compiled,
@@ -106,7 +106,12 @@ impl Scheduler {
         let Scheduler { compiled, state, host, reference, tuner, just_clocked, .. } = self;
         let Some(reference) = reference else {
             let tuned = tuner.code().filter(|_| std::mem::take(just_clocked) || phase == Phase::Clock);
-            return compiled.jit.as_ref().is_some_and(|jit| jit.phase(phase, tuned, state, host));
+            let fired = tuner.running.jit.as_ref().is_some_and(|jit| jit.phase(phase, tuned, state, host));
+            return if phase == Phase::Settle && host.control.misguessed != 0 {
+                self.recover()
+            } else {
+                fired
+            };
         };
         match phase {
             Phase::Settle => return reference.settle(compiled, state, host),
@@ -120,10 +125,19 @@ impl Scheduler {
         false
     }
 
+    /// Settles the logic again, in the general design.
+    #[cold]
+    fn recover(&mut self) -> bool {
+        self.tuner.generalise(&mut self.state, &mut self.host);
+        let fired = self.phase(Phase::Settle);
+        self.tuner.look(&self.state, &self.host);
+        fired
+    }
+
     /// After an input of the top has changed.
     #[inline]
     pub fn wake(&mut self, input: VarId) {
-        self.compiled.jit.iter().for_each(|jit| jit.wake(input, &mut self.state));
+        self.tuner.running.jit.iter().for_each(|jit| jit.wake(input, &mut self.state, &mut self.host));
         self.reference.iter_mut().for_each(|reference| reference.unsettled = true);
     }
 
@@ -188,22 +202,16 @@ impl Scheduler {
         earlier(self.host.threads.next_timer(), self.host.updates.next_time())
     }
 
-    #[inline]
-    fn tune(&mut self) {
-        if self.host.control.events >= self.tuner.due {
-            self.tuner.act(&mut self.state, &mut self.host);
-        }
-    }
-
     pub fn tune_now(&mut self) {
         if self.compiled.jit.is_some() {
-            self.tuner.tune_now(&self.host);
+            self.tuner.tune_now(&mut self.state, &mut self.host);
         }
     }
 
     /// Begins the time step at `time`, which is no later than the next event.
+    #[inline]
     pub fn begin_step(&mut self, time: u64) {
-        self.tune();
+        self.tuner.attend(&mut self.state, &mut self.host);
         self.host.control.time = time;
         self.host.threads.release_timers(time);
         self.host.updates.release(time);
@@ -212,9 +220,9 @@ impl Scheduler {
     /// If the next event, at `next`, is only the toggle of a free-running clock, runs whole time steps of that
     /// clock in machine code, up to `last`, for as long as they need no thread. Gives whether it ran any.
     pub fn spin(&mut self, next: u64, last: u64) -> bool {
-        self.tune();
+        self.tuner.attend(&mut self.state, &mut self.host);
         let Scheduler { compiled, state, host, tuner, .. } = self;
-        let Some((jit, (routine, at))) = compiled.jit.as_ref().zip(host.threads.first_sleeper()) else {
+        let Some((jit, (routine, at))) = tuner.running.jit.as_ref().zip(host.threads.first_sleeper()) else {
             return false;
         };
         let role = &compiled.netlist.units[routine.unit as usize].cells[routine.cell as usize].role;
@@ -226,7 +234,8 @@ impl Scheduler {
         }
         let thread = host.threads.take_first_sleeper();
         let others = host.threads.next_timer().into_iter().chain(host.updates.next_time());
-        let last = last.min(next.saturating_add(half_period.saturating_mul(MAX_SPIN)));
+        let edges = if tuner.is_watching { 0 } else { MAX_SPIN };
+        let last = last.min(next.saturating_add(half_period.saturating_mul(edges)));
         let end = others.fold(last.saturating_add(1).min(u64::MAX - half_period), u64::min);
         if end <= next {
             host.threads.sleep_until(thread, next, false);
@@ -235,12 +244,29 @@ impl Scheduler {
         (host.control.time, host.control.attention) = (next, 0);
         let spun = jit.spin(routine, end, tuner.code(), state, host);
         host.threads.sleep_until(thread, host.control.time + half_period, true);
+        self.take_over(spun);
+        true
+    }
+
+    /// Like `complete_step`, when all that has happened in this step is that inputs were poked.
+    #[inline]
+    pub fn complete_poked_step(&mut self) {
+        let Scheduler { state, host, tuner, .. } = self;
+        let is_quiet = !host.threads.may_run() && host.control.misguessed == 0 && !host.abandoned;
+        let Some(jit) = tuner.running.jit.as_ref().filter(|_| is_quiet) else { return self.complete_step() };
+        host.control.attention = 0;
+        let spun = jit.step(tuner.code(), state, host);
+        self.take_over(spun);
+    }
+
+    /// Completes the time step that machine code has left.
+    #[inline]
+    fn take_over(&mut self, spun: Spun) {
         if spun == Spun::Clocked {
             self.after_clock();
         }
         if spun != Spun::Closed {
             self.complete_step();
         }
-        true
     }
 }

@@ -183,9 +183,10 @@ impl Simulation {
         }
     }
 
+    #[inline]
     fn close_step(&mut self) {
         if std::mem::take(&mut self.reopened) && !self.is_finished() {
-            self.scheduler.complete_step();
+            self.scheduler.complete_poked_step();
             self.unsettled = false;
         }
     }
@@ -235,8 +236,17 @@ impl Simulation {
         self.advance(None);
     }
 
+    #[inline]
     pub fn run_for(&mut self, ticks: u64) {
-        self.advance(Some(self.time().saturating_add(ticks)));
+        self.close_step();
+        let (until, host) = (self.time().saturating_add(ticks), &self.scheduler.host);
+        let is_attended = host.runtime.needs_attention() || host.is_told_to_stop() || self.tracer.is_active();
+        if is_attended || until > self.max_time || self.scheduler.next_event().is_some() {
+            return self.advance(Some(until));
+        }
+        // A design that is only ever poked has nothing to do meanwhile.
+        self.steps += 1;
+        self.scheduler.begin_step(until);
     }
 
     /// A signal by its path below the top module, as in `fifo.count_q` or `memory[3]`.
@@ -248,6 +258,7 @@ impl Simulation {
     ///
     /// # Panics
     /// If the signal is no such input.
+    #[inline]
     pub fn poke(&mut self, signal: SignalRef, value: u64) {
         match signal.width() {
             width @ ..=64 => {
@@ -299,7 +310,8 @@ impl Simulation {
         }
     }
 
-    /// Switches at once to machine code that is tuned to the run so far, as a long run does by itself.
+    /// Switches at once to machine code that is tuned to the run so far, as a long run does by itself. The next
+    /// call specialises the design for the signals that have been steady since, and the third tunes that.
     pub fn tune_now(&mut self) {
         self.scheduler.tune_now();
     }
@@ -336,7 +348,7 @@ impl Simulation {
         }
         let Scheduler { compiled, mut host, tuner, .. } = self.scheduler;
         host.runtime.flush();
-        let (counts, counted_cycles) = tuner.counted(&host);
+        let tally = tuner.tally(&host);
         let outcome = Outcome {
             end: host.runtime.end.unwrap_or(End::Idle),
             time: host.control.time,
@@ -347,7 +359,7 @@ impl Simulation {
             failures: host.runtime.failures.clone(),
             wave_refused: self.wave_refused,
             cover: host.cover,
-            activity: Activity::measure(&compiled, &counts, counted_cycles),
+            activity: Activity::measure(&compiled, &tally),
         };
         (outcome, host.runtime)
     }

@@ -81,6 +81,13 @@ impl State {
         changed
     }
 
+    /// Sets bits in a word of flags.
+    #[inline]
+    pub fn raise(&mut self, offset: usize, bits: u32) {
+        let word = self.bytes[offset..].first_chunk_mut().expect("in the layout");
+        *word = (u32::from_le_bytes(*word) | bits).to_le_bytes();
+    }
+
     pub fn write(&mut self, offset: usize, value: &Bits) -> bool {
         let (bytes, words) = (bytes_of(value.width()).min(8), value.words().iter().enumerate());
         words.fold(false, |changed, (at, &word)| self.write_word(offset + 8 * at, bytes, word) | changed)

@@ -93,6 +93,12 @@ impl Threads {
         self.threads[ticket.thread as usize].serial == ticket.serial
     }
 
+    /// Whether some thread is ready, or polls and so would be after any change.
+    #[inline]
+    pub fn may_run(&self) -> bool {
+        self.has_ready() || !self.polling.is_empty()
+    }
+
     pub fn has_ready(&self) -> bool {
         !self.ready.is_empty()
     }
@@ -247,7 +253,11 @@ impl Threads {
                 self.ready.push_front(ticket);
                 self.disable(name);
             }
-            ScheduleOp::Defer { .. } | ScheduleOp::Fetch | ScheduleOp::SeenEdge | ScheduleOp::Arm(_) => {
+            ScheduleOp::Defer { .. }
+            | ScheduleOp::Fetch
+            | ScheduleOp::SeenEdge
+            | ScheduleOp::Arm(_)
+            | ScheduleOp::Misguess => {
                 unreachable!("{op:?} is not about threads")
             }
         }

@@ -30,11 +30,13 @@ impl Updates {
         batch.words.extend_from_slice(words);
     }
 
+    #[inline]
     pub fn next_time(&self) -> Option<u64> {
         self.later.first_key_value().map(|(&time, _)| time)
     }
 
     /// At the start of a time step.
+    #[inline]
     pub fn release(&mut self, now: u64) {
         if self.next_time() == Some(now) {
             self.now[0] = self.later.remove(&now).unwrap_or_default();

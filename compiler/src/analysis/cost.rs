@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
+use super::VectorLoop;
 use crate::eval::word_count;
 use crate::ir::{Binary, Code, Expr, ExprId, Stmt, walk};
 
@@ -48,6 +49,11 @@ pub fn size(code: &Code, block: &[Stmt]) -> u32 {
     size
 }
 
+/// The cost of one pass through a block, without the blocks inside it.
+pub fn own_steps(code: &Code, block: &[Stmt]) -> f32 {
+    block.iter().map(|stmt| head_cost(code, stmt, &mut FxHashSet::default()) as f32).sum()
+}
+
 /// The cost of one run, if every way out of a branch is as likely as the others.
 pub fn typical_cost(code: &Code, block: &[Stmt]) -> f32 {
     fn run(code: &Code, block: &[Stmt], seen: &mut FxHashSet<ExprId>) -> f32 {
@@ -55,7 +61,9 @@ pub fn typical_cost(code: &Code, block: &[Stmt]) -> f32 {
             let head = head_cost(code, stmt, seen) as f32;
             let blocks = stmt.blocks();
             let passes = match *stmt {
-                Stmt::For { count, .. } => count as f32,
+                Stmt::For { count, .. } => {
+                    VectorLoop::of(code, stmt).map_or(count, |found| found.vectors()) as f32
+                }
                 Stmt::Scan { .. } | Stmt::Loop { .. } => 4.0,
                 _ => 1.0 / blocks.len().max(1) as f32,
             };

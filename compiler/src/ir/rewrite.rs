@@ -148,7 +148,7 @@ impl Stmt {
     /// Whether running it twice differs from running it once, whatever the variables hold.
     pub fn has_effect(&self) -> bool {
         matches!(self, Stmt::System(call) if !call.op.is_pure()
-            && !matches!(*call.op, SystemOp::Cover(_) | SystemOp::Schedule(ScheduleOp::Arm(_))))
+            && !matches!(*call.op, SystemOp::Cover(_) | SystemOp::Schedule(ScheduleOp::Arm(_) | ScheduleOp::Misguess)))
     }
 
     pub fn suspends(&self) -> bool {

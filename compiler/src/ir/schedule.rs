@@ -62,6 +62,8 @@ pub enum ScheduleOp {
     SeenEdge,
     /// Arg: whether this run of the cell depends on its polled variables of this class. Engines execute it.
     Arm(Polled),
+    /// A variable has left the value that a specialised netlist assumes. Engines execute it.
+    Misguess,
 }
 
 /// Why a variable wakes a cell only if the cell's last run used its value.

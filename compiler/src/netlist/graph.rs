@@ -2,6 +2,8 @@
 //!
 //! A unit's cell is one node for all the unit's instances.
 
+use std::borrow::Cow;
+
 use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashMap;
 
@@ -24,7 +26,11 @@ fn build(units: &[Unit]) -> (Graph, Vec<Vec<NodeIndex>>) {
         let writers =
             RegionIndex::new(nodes.iter().map(|&node| (node, &unit.cells[graph[node].1].footprint.writes)));
         for &reader in &nodes {
-            for writer in writers.owners(&unit.cells[graph[reader].1].footprint.reads) {
+            let mut reads = Cow::Borrowed(&unit.cells[graph[reader].1].footprint.reads);
+            if reads.vars().any(|var| unit.memos.contains(var)) {
+                reads.to_mut().retain(|var| !unit.memos.contains(var));
+            }
+            for writer in writers.owners(&reads) {
                 graph.add_edge(writer, reader, ());
             }
         }

@@ -17,6 +17,7 @@ pub struct NodeId(u32);
 cranelift_entity::entity_impl!(NodeId, "node");
 
 /// One instance of a module, interface or package.
+#[derive(Clone)]
 pub struct Node {
     pub name: String,
     pub parent: Option<NodeId>,
@@ -37,6 +38,7 @@ pub struct Node {
 }
 
 /// Nodes are numbered so that the descendants of each follow it directly.
+#[derive(Clone)]
 pub struct Hierarchy {
     pub nodes: PrimaryMap<NodeId, Node>,
     pub top: NodeId,

@@ -8,7 +8,8 @@ use std::ops::{BitAnd, BitOr};
 
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use crate::analysis::{RegionIndex, Regions};
+use super::timers;
+use crate::analysis::{RegionIndex, Regions, VectorLoop};
 use crate::ir::*;
 use crate::netlist::{Cell, Netlist, Role, Unit, components, logic_graph};
 
@@ -58,7 +59,7 @@ pub(super) struct Activity {
     spread: Vec<u32>,
     /// These change between clock events too.
     clocks: FxHashSet<VarId>,
-    /// The variables that change in every cycle.
+    /// The variables that change in nearly every cycle.
     pub restless: FxHashSet<VarId>,
 }
 
@@ -78,7 +79,8 @@ impl Activity {
 
     fn of(unit: &Unit, mut restless: FxHashSet<VarId>) -> Activity {
         for cell in unit.cells.iter().filter(|cell| cell.is_clocked()) {
-            restless.extend(free_running(&unit.code, &cell.body));
+            restless
+                .extend(free_running(&unit.code, &cell.body).chain(timers::ticking(&unit.code, &cell.body)));
         }
         let writers = RegionIndex::new(unit.cells.iter().map(|cell| &cell.footprint.writes).enumerate());
         let changes = unit.cells.iter().enumerate().map(|(number, cell)| match cell.is_clocked() {
@@ -116,7 +118,8 @@ impl Activity {
             }
             // Of many inputs that change, few show at the output.
             let wakes = activity.wakes(cell);
-            let rarity = match wakes == Pattern::ALWAYS && !wide {
+            let searches = || cell.body.iter().any(|stmt| VectorLoop::of(code, stmt).is_some());
+            let rarity = match wakes == Pattern::ALWAYS && (!wide || searches()) {
                 true => 5, // A comparison with a counter.
                 false => u32::from(!wide && wakes.share() > 0.15) + u32::from(wakes.share() > 0.4),
             };

@@ -23,6 +23,8 @@ const CANDIDATES: usize = 256;
 const TEST_PRICE: f32 = 7.0;
 const WAKE_PRICE: f32 = 8.0;
 const STORE_PRICE: f32 = 6.0;
+/// A cell that wakes in fewer cycles than this hangs on no register.
+const STILL_SHARE: f32 = 0.04;
 /// How often logic that has moved into its reader still has to run.
 const NEEDED_SHARE: f32 = 0.4;
 
@@ -64,6 +66,11 @@ impl Load {
         let both = self.with(other);
         // Apart from a cell that a counter wakes, the other one can sleep.
         if (self.wakes.share() > 0.99) != (other.wakes.share() > 0.99) && both.work > 30.0 {
+            return None;
+        }
+        // Nor should constants and settings be copied again with everything that happens.
+        let is_still = |load: Load| load.wakes.share() < STILL_SHARE;
+        if bonus == 0.0 && is_still(self) != is_still(other) {
             return None;
         }
         Some(self.cost() + other.cost() + bonus - both.cost())

@@ -37,6 +37,15 @@ fn live<'a>(
     bodies: impl Iterator<Item = &'a Block>,
     wanted: impl Fn(VarId) -> bool,
 ) -> FxHashSet<VarId> {
+    inputs_of(code, bodies, |stmt| is_essential(stmt) || stmt.targets().iter().any(|&&var| wanted(var)))
+}
+
+/// The variables that the statements which `is_root` picks depend on.
+pub(super) fn inputs_of<'a>(
+    code: &Code,
+    bodies: impl Iterator<Item = &'a Block>,
+    is_root: impl Fn(&Stmt) -> bool,
+) -> FxHashSet<VarId> {
     /// Each statement, with the index of the one around it.
     fn list<'a>(block: &'a Block, around: Option<usize>, all: &mut Vec<(&'a Stmt, Option<usize>)>) {
         for stmt in block {
@@ -49,8 +58,7 @@ fn live<'a>(
     bodies.for_each(|body| list(body, None, &mut all));
     let (mut writers, mut pending) = (FxHashMap::<_, Vec<_>>::default(), Vec::new());
     for (number, (stmt, _)) in all.iter().enumerate() {
-        pending
-            .extend((is_essential(stmt) || stmt.targets().iter().any(|&&var| wanted(var))).then_some(number));
+        pending.extend(is_root(stmt).then_some(number));
         if !stmt.is_loop() {
             stmt.targets().into_iter().for_each(|&var| writers.entry(var).or_default().push(number));
         }
@@ -108,15 +116,19 @@ pub(super) fn sweep_locals(code: &Code, body: &mut Block) {
 }
 
 pub(super) fn sweep(unit: &mut Unit) {
+    sweep_statements(unit);
+    unit.cells.retain(|cell| !cell.body.is_empty());
+}
+
+pub(super) fn sweep_statements(unit: &mut Unit) {
     let Unit { code, cells, observed, .. } = unit;
     let live = live(code, cells.iter().map(|cell| &cell.body), |var| observed.contains(var));
-    cells.retain_mut(|cell| {
+    for cell in cells {
         retain(&mut cell.body, &mut |stmt| {
             is_essential(stmt)
                 || stmt.targets().iter().any(|var| observed.contains(**var) || live.contains(var))
         });
-        !cell.body.is_empty()
-    });
+    }
     unit.analyse();
 }
 

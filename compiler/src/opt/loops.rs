@@ -1,8 +1,10 @@
 //! Makes counted loops do only the passes that matter.
 //!
 //! A loop whose body depends on a bit for each pass visits the set bits of a mask. If only its first or last
-//! such pass has an effect, it becomes one bit scan. A loop that counts bits becomes a population count. What
-//! is left is written out if it is short.
+//! such pass has an effect, it becomes one bit scan. A loop that counts bits becomes a population count. Tests
+//! of array elements are left to vector instructions. What remains is written out if it is short.
+
+use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
@@ -10,7 +12,7 @@ use super::propagate;
 use super::simplify::Simplifier;
 use super::split::independent_pieces;
 use crate::Bits;
-use crate::analysis::{Bounds, Footprint};
+use crate::analysis::{Bounds, Footprint, VectorLoop};
 use crate::ir::*;
 
 /// Loops are written out up to this many instructions.
@@ -38,11 +40,19 @@ pub(super) fn improve(code: &mut Code, body: &mut Block) {
                 width: lowest as u32 + count as u32,
                 written: Default::default(),
                 carried: Default::default(),
+                searches: Default::default(),
             };
             let (mut kept, mut better) = (Vec::new(), Vec::new());
             for piece in pieces {
+                let alone = Stmt::For { var, first, step, count, body: piece.clone() };
+                if VectorLoop::of(lanes.s.code, &alone).is_some() {
+                    better.push(alone);
+                    continue;
+                }
+                lanes.searches.clear();
                 match lanes.improve(&piece, lowest as u32, step < 0) {
-                    Some(block) => better.extend(block),
+                    Some(block) => better
+                        .extend(lanes.searches.values().flat_map(|search| search.1.clone()).chain(block)),
                     None => kept.extend(piece),
                 }
             }
@@ -63,6 +73,8 @@ struct Lanes<'a> {
     /// What the body writes at once, and of that, what it writes anywhere but at the pass's own bit.
     written: FxHashSet<VarId>,
     carried: FxHashSet<VarId>,
+    /// For a test of array elements: its mask, and the vector loop that makes it.
+    searches: BTreeMap<ExprId, (ExprId, Block)>,
 }
 
 pub(super) fn conjuncts(code: &Code, id: ExprId) -> Vec<ExprId> {
@@ -110,8 +122,10 @@ impl Lanes<'_> {
                 let (a, b) = (self.exact(a)?, self.exact(b)?);
                 Some(self.s.binary(op, a, b))
             }
-            Expr::Binary(op @ (Binary::Eq | Binary::Ne | Binary::Lt | Binary::Le), a, b) => {
-                let other = if self.is_counter(a) { b } else { Some(a).filter(|_| self.is_counter(b))? };
+            Expr::Binary(op @ (Binary::Eq | Binary::Ne | Binary::Lt | Binary::Le), a, b)
+                if self.is_counter(a) || self.is_counter(b) =>
+            {
+                let other = if self.is_counter(a) { b } else { a };
                 let at_least = self.is_invariant(other).then(|| self.from(other))?;
                 let one = self.s.code.exprs.number(1, 32);
                 let above = self.s.binary(Binary::Shl, at_least, one);
@@ -123,8 +137,25 @@ impl Lanes<'_> {
                 let inverted = op == Binary::Ne || op != Binary::Eq && other == b;
                 Some(if inverted { self.s.not(mask) } else { mask })
             }
-            _ => None,
+            _ => self.search(id),
         }
+    }
+
+    /// The mask for a test of each pass's own elements, such as a comparison of tags.
+    fn search(&mut self, id: ExprId) -> Option<ExprId> {
+        let code = &mut *self.s.code;
+        if code.vars_in(id).iter().any(|var| self.written.contains(var)) {
+            return None;
+        } else if let Some(known) = self.searches.get(&id) {
+            return Some(known.0);
+        }
+        let (mask, var) = (code.temporary(self.width), code.twin(self.var, Storage::Local));
+        let mut body = vec![Stmt::set(Place { var: mask, index: None, offset: Some(code.read(var)) }, id)];
+        code.rename_reads(&mut body, &[(self.var, var)].into_iter().collect());
+        let search = Stmt::For { var, first: 0, step: 1, count: self.width.into(), body };
+        VectorLoop::of(code, &search)?;
+        let found = (code.read(mask), vec![code.set_number(mask, 0), search]);
+        Some(self.searches.entry(id).or_insert(found).0)
     }
 
     /// The mask for `word[(start + counter) % lanes]`, as a round-robin arbiter has it.

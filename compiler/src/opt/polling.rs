@@ -5,9 +5,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::activity::{Activity, past_reset};
+use super::activity::past_reset;
 use super::dead;
-use crate::analysis::{Bounds, typical_cost};
+use crate::analysis::{Bounds, VectorLoop, typical_cost};
 use crate::ir::*;
 use crate::netlist::{Role, Unit};
 use crate::opt::simplify::Simplifier;
@@ -15,7 +15,7 @@ use crate::opt::simplify::Simplifier;
 /// A cheaper cell runs whenever its payload changes.
 const WORTH_POLLING: f32 = 20.0;
 
-pub(super) fn insert(unit: &mut Unit, activity: &Activity) {
+pub(super) fn insert(unit: &mut Unit, restless: &FxHashSet<VarId>) {
     let Unit { code, cells, driven, roots, .. } = unit;
     let shared = roots.len() > 1;
     for cell in cells {
@@ -27,8 +27,8 @@ pub(super) fn insert(unit: &mut Unit, activity: &Activity) {
         }
         for class in [Polled::Restless, Polled::Payload] {
             let fits = |var: VarId| match class {
-                Polled::Restless => activity.restless.contains(&var),
-                Polled::Payload if activity.restless.contains(&var) => false,
+                Polled::Restless => restless.contains(&var),
+                Polled::Payload if restless.contains(&var) => false,
                 Polled::Payload => {
                     cell.role == Role::Detector || shared && driven.contains(var) && code.vars[var].width > 1
                 }
@@ -59,7 +59,8 @@ pub(super) fn insert(unit: &mut Unit, activity: &Activity) {
                 polled: &polled,
                 memo: FxHashMap::default(),
             };
-            rewrite(&mut cell.body, &mut |stmt, out| {
+            rewrite(&mut cell.body, &mut |mut stmt, out| {
+                out.extend(arm_before_vectors(uses.s.code, &mut stmt, class));
                 let used = uses.any(stmt.exprs().into_iter().copied());
                 let needless = uses.s.code.exprs.as_u64(used) == Some(0);
                 out.extend((!needless).then(|| Stmt::schedule(ScheduleOp::Arm(class), vec![used], vec![])));
@@ -73,14 +74,40 @@ pub(super) fn insert(unit: &mut Unit, activity: &Activity) {
     }
 }
 
+/// Gives one statement to stand for those that arm the cell inside a loop, if vectors can run it without them.
+fn arm_before_vectors(code: &mut Code, stmt: &mut Stmt, class: Polled) -> Option<Stmt> {
+    let Stmt::For { body, .. } = stmt else { return None };
+    let mut bare = contains(body, &|inner| arms(inner, class)).then(|| vec![stmt.clone()])?;
+    dead::retain(&mut bare, &mut |inner| !arms(inner, class));
+    *stmt = bare.pop().filter(|bare| VectorLoop::of(code, bare).is_some())?;
+    Some(Stmt::schedule(ScheduleOp::Arm(class), vec![code.exprs.number(1, 1)], vec![]))
+}
+
+/// Undoes `insert`, and gives the restless variables that were polled.
+pub(super) fn remove(unit: &mut Unit) -> FxHashSet<VarId> {
+    let mut restless = FxHashSet::default();
+    for cell in unit.cells.iter_mut().filter(|cell| !cell.polled.is_empty()) {
+        dead::retain(&mut cell.body, &mut |stmt| {
+            !arms(stmt, Polled::Restless) && !arms(stmt, Polled::Payload)
+        });
+        restless.extend(
+            cell.polled.drain(..).filter(|polled| polled.1 == Polled::Restless).map(|polled| polled.0),
+        );
+    }
+    restless
+}
+
+fn arms(stmt: &Stmt, class: Polled) -> bool {
+    matches!(stmt, Stmt::System(call) if *call.op == SystemOp::Schedule(ScheduleOp::Arm(class)))
+}
+
 /// Once a cell is armed for certain, what follows need not arm it.
 fn drop_repeats(code: &Code, block: &mut Block, class: Polled) {
-    let arms = |stmt: &Stmt| matches!(stmt, Stmt::System(call) if *call.op == SystemOp::Schedule(ScheduleOp::Arm(class)));
     if let Some(at) =
-        block.iter().position(|stmt| arms(stmt) && code.exprs.as_const(*stmt.exprs()[0]).is_some())
+        block.iter().position(|stmt| arms(stmt, class) && code.exprs.as_const(*stmt.exprs()[0]).is_some())
     {
         let mut rest = block.split_off(at + 1);
-        dead::retain(&mut rest, &mut |stmt| !arms(stmt));
+        dead::retain(&mut rest, &mut |stmt| !arms(stmt, class));
         block.append(&mut rest);
     }
     block.iter_mut().flat_map(Stmt::blocks_mut).for_each(|inner| drop_repeats(code, inner, class));

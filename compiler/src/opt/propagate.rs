@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::simplify::Simplifier;
 use super::{dead, tidy};
 use crate::Bits;
-use crate::analysis::{Bounds, expr_cost, size};
+use crate::analysis::{Bounds, VectorLoop, expr_cost, size};
 use crate::ir::*;
 
 /// An expression up to this cost is repeated at each use rather than kept in a variable.
@@ -16,6 +16,9 @@ const MAX_NEEDS: usize = 48;
 
 /// Lanes at fixed offsets cost far less than at computed ones, so their loops are written out up to this size.
 const LANE_UNROLL: u64 = 2000;
+
+/// As far as it is affordable to write loops out.
+const ALL: u64 = 100_000;
 
 /// What a variable of the unit is known to equal whenever a cell reads it.
 pub(super) type Equals<'a> = &'a dyn Fn(VarId) -> Option<ExprId>;
@@ -27,7 +30,7 @@ pub(super) fn simplify_body(code: &mut Code, body: &mut Block) {
 
 /// The body with its counted loops written out, as far as that is affordable.
 pub(crate) fn unrolled(code: &mut Code, mut body: Block) -> Block {
-    run(code, &mut body, &|_| None, 100_000);
+    run(code, &mut body, &|_| None, ALL);
     body
 }
 
@@ -137,14 +140,38 @@ impl Propagation<'_> {
         self.undo.push((var, self.facts.insert(var, fact)));
     }
 
-    /// Simplifies blocks that each may or may not run, and forgets what any of them writes.
-    fn ways<'b>(&mut self, ways: impl IntoIterator<Item = &'b mut Block>) {
+    /// Notes the values that variables must have if a condition `holds`, or if it does not.
+    fn learn(&mut self, condition: ExprId, holds: bool) {
+        let exprs = &mut self.code.exprs;
+        let (var, value) = match (exprs[condition].clone(), holds) {
+            (Expr::Unary(Unary::Not, inverse), _) => return self.learn(inverse, !holds),
+            (Expr::Binary(Binary::And, a, b), true) | (Expr::Binary(Binary::Or, a, b), false) => {
+                return [a, b].into_iter().for_each(|part| self.learn(part, holds));
+            }
+            (Expr::Var(var), _) => (var, exprs.number(holds.into(), 1)),
+            (Expr::Binary(Binary::Eq, a, value), true) | (Expr::Binary(Binary::Ne, a, value), false)
+                if let (&Expr::Var(var), Expr::Const(_)) = (&exprs[a], &exprs[value]) =>
+            {
+                (var, value)
+            }
+            _ => return,
+        };
+        let version = self.facts.get(&var).map_or(0, |fact| fact.version);
+        let fact = Fact { version, value: Some(value), needs: SmallVec::new() };
+        self.undo.push((var, self.facts.insert(var, fact)));
+    }
+
+    /// Simplifies blocks that each may or may not run, and forgets what any of them writes. Of the two ways of a
+    /// `condition`, the first runs if it holds.
+    fn ways<'b>(&mut self, ways: impl IntoIterator<Item = &'b mut Block>, condition: Option<ExprId>) {
         let mut written = Vec::new();
-        for way in ways {
+        for (number, way) in ways.into_iter().enumerate() {
             let mark = self.undo.len();
+            condition.into_iter().for_each(|condition| self.learn(condition, number == 0));
+            let learnt = self.undo.len() - mark;
             *way = self.block(std::mem::take(way));
-            for (var, before) in self.undo.drain(mark..).rev() {
-                written.push(var);
+            for (at, (var, before)) in self.undo.drain(mark..).enumerate().rev() {
+                written.extend((at >= learnt).then_some(var));
                 match before {
                     Some(fact) => self.facts.insert(var, fact),
                     None => self.facts.remove(&var),
@@ -175,6 +202,14 @@ impl Propagation<'_> {
         self.memo.shrink_to(64);
         stmt.exprs_mut().into_iter().for_each(|id| *id = self.expr(*id));
         match stmt {
+            Stmt::Assign { place, value, .. }
+                if place == place.var.into()
+                    && self.code.is_local(place.var)
+                    && self.code.exprs.as_const(value).is_some()
+                    && self.facts.get(&place.var).is_some_and(|fact| fact.value == Some(value)) =>
+            {
+                return;
+            }
             Stmt::Assign { place, value, timing, span } => {
                 let (place, value) = self.assign(place, value, timing);
                 let idle = timing == Timing::Blocking
@@ -196,7 +231,8 @@ impl Propagation<'_> {
             }
             Stmt::For { var, first, step, count, ref body }
                 if count <= 1
-                    || count.saturating_mul(size(self.code, body).into()) <= self.unroll_limit(body) =>
+                    || count.saturating_mul(size(self.code, body).into()) <= self.unroll_limit(body)
+                        && (self.unroll == ALL || VectorLoop::of(self.code, &stmt).is_none()) =>
             {
                 for pass in 0..count as i64 {
                     let value = Bits::from_i64(
@@ -218,7 +254,7 @@ impl Propagation<'_> {
                 if !tidy::remove_breaks(&mut body, label) {
                     return self.extend(body, out);
                 }
-                self.ways([&mut body]);
+                self.ways([&mut body], None);
                 stmt = Stmt::Labelled { label, body };
             }
             _ => {
@@ -231,7 +267,8 @@ impl Propagation<'_> {
                     });
                 }
                 written.into_iter().for_each(|var| self.write(var, None));
-                self.ways(stmt.blocks_mut());
+                let condition = if let Stmt::If { condition, .. } = stmt { Some(condition) } else { None };
+                self.ways(stmt.blocks_mut(), condition);
                 self.bounds.leave(&stmt);
             }
         }

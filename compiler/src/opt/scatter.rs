@@ -54,6 +54,7 @@ pub(super) fn decoders(unit: &mut Unit) {
         let choice = code.exprs.with_number(Binary::Add, select, 1);
         let choice = enables.into_iter().fold(choice, |choice, enable| code.exprs.mux(enable, choice, none));
         let (new, old) = (code.temporary(width), code.hidden(width, Storage::Static));
+        unit.memos.insert(old);
         let [clear, set] = [(old, 0), (new, 1)].map(|(var, level)| {
             let level = code.exprs.number(level, 1);
             let writes = |bits: &[(usize, Place)]| bits.iter().map(|bit| Stmt::set(bit.1, level)).collect();

@@ -10,7 +10,7 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
 use rustc_hash::{FxHashMap, FxHashSet};
 use warptick_compiler::analysis::Bounds;
 use warptick_compiler::eval::low_mask;
-use warptick_compiler::ir::{Code, ExprId, Label, VarId};
+use warptick_compiler::ir::{Binary, Code, ExprId, Label, VarId};
 use warptick_compiler::netlist::Unit;
 
 use super::groups::{Changes, Running};
@@ -34,6 +34,8 @@ pub(super) struct Builder<'a> {
     pub runs: u64,
     pub is_cold: bool,
     pub changes: Changes,
+    /// Cells that are about to run anyway.
+    pub unflagged: Vec<usize>,
     /// Differences that are 0 or 1.
     pub single_bits: FxHashSet<Value>,
     pub locals: FxHashMap<VarId, Variable>,
@@ -45,6 +47,8 @@ pub(super) struct Builder<'a> {
     pub parts: FxHashMap<(ExprId, u32, u32), Value>,
     pub limbs: FxHashMap<ExprId, Vec<Value>>,
     pub elements: FxHashMap<ExprId, Address>,
+    /// In a vector loop, the values that are the same in all lanes.
+    pub splats: FxHashMap<ExprId, Value>,
     /// The narrow variables that were last read or written, whose values need no load.
     pub recent: Vec<(VarId, Value)>,
     buffer: StackSlot,
@@ -108,6 +112,7 @@ impl<'a> Builder<'a> {
             runs: 0,
             is_cold: false,
             changes: Changes::default(),
+            unflagged: Vec::new(),
             single_bits: FxHashSet::default(),
             locals: FxHashMap::default(),
             labels: FxHashMap::default(),
@@ -116,6 +121,7 @@ impl<'a> Builder<'a> {
             parts: FxHashMap::default(),
             limbs: FxHashMap::default(),
             elements: FxHashMap::default(),
+            splats: FxHashMap::default(),
             recent: Vec::new(),
             buffer,
             callbacks: Vec::new(),
@@ -175,6 +181,26 @@ impl<'a> Builder<'a> {
 
     pub fn shr(&mut self, value: Value, by: u32) -> Value {
         if by == 0 { value } else { self.b.ins().ushr_imm_u(value, i64::from(by)) }
+    }
+
+    pub fn plus(&mut self, value: Value, more: u64) -> Value {
+        if more == 0 { value } else { self.b.ins().iadd_imm_u(value, more as i64) }
+    }
+
+    pub fn times(&mut self, value: Value, factor: u64) -> Value {
+        match self.as_number(value) {
+            Some(known) => self.number(known.wrapping_mul(factor)),
+            None if factor.is_power_of_two() => self.shl(value, factor.ilog2()),
+            None => self.b.ins().imul_imm_u(value, factor as i64),
+        }
+    }
+
+    pub fn bitwise(&mut self, op: Binary, x: Value, y: Value) -> Value {
+        match op {
+            Binary::And => self.b.ins().band(x, y),
+            Binary::Or => self.b.ins().bor(x, y),
+            _ => self.b.ins().bxor(x, y),
+        }
     }
 
     pub fn is_below(&mut self, value: Value, limit: u64) -> Value {
@@ -349,12 +375,13 @@ impl<'a> Builder<'a> {
         self.b.inst_results(call)[0]
     }
 
-    /// Calls a function of the first code from tuned code.
-    pub fn call_untuned(&mut self, address: i64) -> Value {
+    /// Calls a function of the first code, whichever code this is.
+    pub fn call_untuned(&mut self, job: Job, argument: Value) -> Value {
+        let Some(first) = &self.plan.compiled.jit else { return self.call(job, self.base, argument) };
         self.recent.clear();
-        let (signature, target) =
-            (self.b.import_signature(signature(&*self.plan.isa)), self.b.ins().iconst(I64, address));
-        let call = self.b.ins().call_indirect(signature, target, &[self.base, self.host, self.argument]);
+        let target = self.b.ins().iconst(I64, first.code.address(first.functions[&job]));
+        let signature = self.b.import_signature(signature(&*self.plan.isa));
+        let call = self.b.ins().call_indirect(signature, target, &[self.base, self.host, argument]);
         self.b.inst_results(call)[0]
     }
 

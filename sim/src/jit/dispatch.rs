@@ -1,5 +1,4 @@
-//! Machine code for the phases of a time step, which call the groups that have a flag up, and for the loop of
-//! a free-running clock, which goes through whole time steps without the scheduler.
+//! Machine code for the phases of a time step, which call the groups that have a flag up.
 
 use std::collections::BTreeMap;
 use std::mem::offset_of;
@@ -21,8 +20,6 @@ use crate::program::MAX_SETTLING_PASSES;
 
 /// A group of detectors up to this size is built into its caller.
 const INLINE_SIZE: u32 = 100;
-/// The loop of a clock leaves a time step with more rounds than this to the scheduler.
-const MAX_ROUNDS: u64 = 64;
 
 impl Builder<'_> {
     pub fn phase(&mut self, phase: Phase) -> Option<Value> {
@@ -31,7 +28,9 @@ impl Builder<'_> {
         match phase {
             Phase::Settle => {
                 self.steps(&schedule.logic, None);
-                return Some(self.detect());
+                self.return_if_misguessed();
+                self.steps(&schedule.detectors, None);
+                return Some(self.any_of(&compiled.fired));
             }
             Phase::Clock => {
                 let (rose, one) = (self.any_of(&compiled.rising), self.number(1));
@@ -55,13 +54,7 @@ impl Builder<'_> {
         None
     }
 
-    /// Runs the detectors, and gives whether a clock event is waiting.
-    fn detect(&mut self) -> Value {
-        self.steps(&self.plan.compiled.netlist.schedule.detectors, None);
-        self.any_of(&self.plan.compiled.fired)
-    }
-
-    fn any_of(&mut self, bytes: &[usize]) -> Value {
+    pub fn any_of(&mut self, bytes: &[usize]) -> Value {
         let loaded = bytes.iter().map(|&offset| {
             let address = self.address(self.base, offset);
             self.load(address, 1)
@@ -71,7 +64,7 @@ impl Builder<'_> {
     }
 
     /// Sets `ran` if any group runs.
-    fn steps(&mut self, steps: &[Step], ran: Option<Variable>) {
+    pub fn steps(&mut self, steps: &[Step], ran: Option<Variable>) {
         for step in steps {
             match step {
                 Step::Run { unit, groups } => {
@@ -117,8 +110,9 @@ impl Builder<'_> {
             flags.for_each(|flag| *masks.entry(flag).or_default() |= 1 << bit);
         }
         let each = masks.into_iter().map(|(flag, mask)| {
-            let up = self.any_of(&[flag]);
-            self.b.ins().imul_imm_u(up, i64::from(mask))
+            // The clocked cells run only once some flag is up.
+            let up = if self.plan.compiled.fired.len() == 1 { self.number(1) } else { self.any_of(&[flag]) };
+            self.times(up, mask.into())
         });
         let each: Vec<_> = each.collect();
         Some(self.or_all(each))
@@ -140,13 +134,15 @@ impl Builder<'_> {
             .collect();
         let one = |builder: &mut Self, base: Value| {
             for (group, enabled) in groups.clone().zip(enabled) {
-                let up = match builder.plan.busy_cells(unit, group) {
-                    0 => builder.flags_at(base, layout.flags(group)),
-                    _ => builder.b.ins().iconst(I32, u32::MAX as i64),
+                let due = if builder.plan.busy_cells(unit, group) == 0 {
+                    let up = builder.flags_at(base, layout.flags(group));
+                    let mask = enabled.map(|enabled| builder.b.ins().ireduce(I32, enabled));
+                    mask.map_or(up, |mask| builder.b.ins().band(up, mask))
+                } else {
+                    enabled.unwrap_or_else(|| builder.number(1))
                 };
-                let mask = enabled.map(|enabled| builder.b.ins().ireduce(I32, enabled));
-                let due = mask.map_or(up, |mask| builder.b.ins().band(up, mask));
-                builder.when(due, |builder| {
+                let is_rare = cells(group)[0].role == Role::Detector && builder.plan.profile.is_some();
+                builder.when_seldom(is_rare, due, |builder| {
                     let small = || {
                         cells(group).iter().map(|cell| size(&contents.code, &cell.body)).sum::<u32>()
                             <= INLINE_SIZE
@@ -162,8 +158,8 @@ impl Builder<'_> {
                 });
             }
         };
-        let [first, end] = [instances.start, instances.end]
-            .map(|at| self.b.ins().iadd_imm_u(self.base, layout.base(at) as i64));
+        let [first, end] =
+            [instances.start, instances.end].map(|at| self.plus(self.base, layout.base(at) as u64));
         if instances.len() == 1 {
             return one(self, first);
         }
@@ -177,74 +173,11 @@ impl Builder<'_> {
         });
     }
 
-    fn return_if_needed(&mut self, at: Spun) {
-        let attention = self.load(self.control(offset_of!(Control, attention)), 8);
-        self.return_if(attention, at as u64);
-    }
-
-    /// Toggles the clock of a thread now, and at each half period before the time in the argument.
-    pub fn spin(&mut self, cell: usize) -> Value {
-        let netlist = &self.plan.compiled.netlist;
-        let Role::Thread { clock: Some(clock), .. } = self.unit.cells[cell].role else {
-            unreachable!("only clocks spin")
-        };
-        let closing = |cell: &&Cell| matches!(cell.role, Role::Postponed | Role::Sample);
-        let stirs_logic = |unit: &warptick_compiler::netlist::Unit| {
-            let logic = || unit.cells.iter().filter(|cell| cell.is_logic());
-            unit.cells
-                .iter()
-                .filter(closing)
-                .any(|closer| logic().any(|cell| cell.footprint.reads.overlaps(&closer.footprint.writes)))
-        };
-        let is_data =
-            self.unit.cells.iter().any(|cell| cell.is_logic() && cell.footprint.reads.has(clock.var))
-                || netlist.imports.contains_key(&clock.var)
-                || netlist.units.iter().any(stirs_logic);
-        let time = self.control(offset_of!(Control, time));
-        let head = self.b.create_block();
-        self.jump(head);
-        self.b.switch_to_block(head);
-
-        self.cell = Some(cell);
-        self.invert(clock.var);
-        self.raise_flags();
-        self.cell = None;
-        let fired = match &self.plan.compiled.jit {
-            _ if !is_data => self.detect(),
-            Some(first) => self.call_untuned(first.code.address(Phase::Settle as usize)),
-            None => self.call(Job::Phase(Phase::Settle), self.base, self.argument),
-        };
-        self.return_if_needed(Spun::Settled);
-        self.when(fired, |builder| {
-            let most = builder.number(MAX_ROUNDS);
-            let rounds = builder.variable(most);
-            builder.repeat(|builder| {
-                builder.phase(Phase::Clock);
-                builder.return_if_needed(Spun::Clocked);
-                let fired = builder.phase(Phase::Settle).expect("settling has a result");
-                builder.return_if_needed(Spun::Settled);
-                builder.when(fired, |builder| {
-                    let before = builder.b.use_var(rounds);
-                    let left = builder.b.ins().iadd_imm_s(before, -1);
-                    builder.b.def_var(rounds, left);
-                    let none = builder.is_below(left, 1);
-                    builder.return_if(none, Spun::Settled as u64);
-                });
-                fired
-            });
-        });
-        if netlist.units.iter().any(|unit| unit.cells.iter().any(|cell| closing(&cell))) {
-            self.phase(Phase::Close);
-            self.return_if_needed(Spun::Closed);
+    /// Before detectors run, since logic may have given them wrong values.
+    pub fn return_if_misguessed(&mut self) {
+        if !self.plan.compiled.assumed.is_empty() {
+            let misguessed = self.load(self.control(offset_of!(Control, misguessed)), 8);
+            self.return_if(misguessed, Spun::Settled as u64);
         }
-        let (now, done) = (self.load(time, 8), self.b.create_block());
-        let next = self.b.ins().iadd_imm_u(now, clock.half_period as i64);
-        let goes_on = self.b.ins().icmp(IntCC::UnsignedLessThan, next, self.argument);
-        self.branch(goes_on, false, done);
-        self.store(time, 8, next);
-        self.jump(head);
-        self.b.seal_block(head);
-        self.enter(done);
-        self.number(Spun::Closed as u64)
     }
 }

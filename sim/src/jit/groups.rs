@@ -5,14 +5,16 @@ use std::collections::BTreeMap;
 use cranelift_codegen::ir::types::I32;
 use cranelift_codegen::ir::{InstBuilder, Value};
 use cranelift_frontend::Variable;
-use warptick_compiler::eval::low_mask;
 use warptick_compiler::ir::{ExprId, Polled, VarId};
 use warptick_compiler::netlist::Role;
 
+use super::Job;
 use super::builder::{Address, Builder, PLAIN};
 
 /// How many flags are tested together before each is tested alone.
 const RUN: usize = 8;
+/// An event is the usual one if some cell on it ran at this share of all events.
+const USUAL_SHARE: f32 = 0.9;
 /// How many different parts of one word are told apart for their readers.
 const MAX_FIELDS: usize = 6;
 /// Changes wait to be merged with the next ones until they wake this many sets of cells.
@@ -77,6 +79,7 @@ impl Builder<'_> {
     pub fn group(&mut self, group: usize, enabled: Option<Value>) {
         let (cells, busy) = (self.unit.groups[group].clone(), self.plan.busy_cells(self.number, group));
         let flags = self.plan.compiled.layout.units[self.number].flags(group);
+        let certain = self.certain_cells(group, enabled);
         let mut due = self.flags_at(self.base, flags);
         let mut left = self.b.ins().iconst(I32, 0);
         if let Some(enabled) = enabled {
@@ -87,17 +90,8 @@ impl Builder<'_> {
         self.set_flags(flags, left);
         let due = self.variable(due);
         self.running = Some(Running { group, due, enabled });
-        // A group of clocked cells is called only if one of its events has fired.
-        let certain = if self.unit.cells[cells.clone()]
-            .windows(2)
-            .all(|pair| enabled.is_none() || pair[0].role == pair[1].role)
-        {
-            busy
-        } else {
-            0
-        };
         let runs = self.unit.cells[cells.clone()].iter().map(|cell| self.runs_of(&cell.body)).sum::<u64>();
-        let events = self.plan.profile.map_or(0, |profile| profile.events * self.unit.roots.len() as u64);
+        let events = self.events();
         let around = std::mem::replace(&mut self.runs, if busy == 0 { runs.min(events) } else { events });
         let when_any = |builder: &mut Self, mask: u32, body: &mut dyn FnMut(&mut Self)| {
             if mask & certain != 0 {
@@ -114,7 +108,8 @@ impl Builder<'_> {
             });
             builder.runs = around;
         };
-        let bits: Vec<_> = (0..cells.len()).collect();
+        let bits: Vec<_> =
+            (0..cells.len()).filter(|bit| !self.unit.cells[cells.start + bit].body.is_empty()).collect();
         for run in bits.chunk_by(|a, b| (busy >> a | busy >> b) & 1 == 0).flat_map(|run| run.chunks(RUN)) {
             let mut each = |builder: &mut Self| {
                 run.iter().for_each(|&bit| {
@@ -122,11 +117,43 @@ impl Builder<'_> {
                 });
             };
             match run.len() > 2 && run.len() < cells.len() {
-                true => when_any(self, (low_mask(run.len() as u32) << run[0]) as u32, &mut each),
+                true => when_any(self, run.iter().map(|bit| 1 << bit).sum(), &mut each),
                 false => each(self),
             }
         }
         (self.running, self.runs) = (None, around);
+    }
+
+    /// The busy cells that need no test. A clocked group is called only if one of its events has fired; if that
+    /// was not the usual one, the first code takes over.
+    fn certain_cells(&mut self, group: usize, enabled: Option<Value>) -> u32 {
+        let (cells, busy) =
+            (&self.unit.cells[self.unit.groups[group].clone()], self.plan.busy_cells(self.number, group));
+        let Some(enabled) =
+            enabled.filter(|_| busy != 0 && cells.iter().any(|cell| cell.role != cells[0].role))
+        else {
+            return busy;
+        };
+        let usual =
+            cells.iter().filter(|cell| self.runs_of(&cell.body) as f32 >= USUAL_SHARE * self.events() as f32);
+        let usual: Vec<_> = usual.map(|cell| &cell.role).collect();
+        let certain =
+            busy & cells.iter().rfold(0, |mask, cell| mask << 1 | u32::from(usual.contains(&&cell.role)));
+        let wanted = self.b.ins().iconst(I32, i64::from(certain));
+        let missing = self.b.ins().band_not(wanted, enabled);
+        self.when_seldom(true, missing, |builder| {
+            let busy = builder.b.ins().iconst(I32, i64::from(busy));
+            builder.raise(builder.plan.compiled.layout.units[builder.number].flags(group), busy);
+            builder.call_untuned(Job::Group { unit: builder.number, group }, builder.argument);
+            let always = builder.number(1);
+            builder.return_if(always, 0);
+        });
+        certain
+    }
+
+    /// The clock events in the profile, for all instances together.
+    fn events(&self) -> u64 {
+        self.plan.profile.map_or(0, |profile| profile.events * self.unit.roots.len() as u64)
     }
 
     /// Whether the current cell runs at every one of its events, and so needs to keep no flag of its own.
@@ -184,7 +211,7 @@ impl Builder<'_> {
     /// Notes whom a store wakes. `difference` gives the bits that it changes, and is called only if needed.
     pub fn note_change(&mut self, written: Written, difference: impl FnOnce(&mut Self) -> Value) {
         let Written { var, first_bit, reach } = written;
-        if self.code.is_local(var) {
+        if self.code.is_local(var) || self.unit.memos.contains(var) {
             return;
         }
         let bits = match first_bit {
@@ -202,6 +229,9 @@ impl Builder<'_> {
         // For each cell, the bits of this word that it cares about.
         let mut cares = BTreeMap::<_, u64>::new();
         for mark in wakeups.marks(compiled, profile, self.number, self.cell, var, bits) {
+            if mark.cell.is_some_and(|cell| self.unflagged.contains(&cell)) {
+                continue;
+            }
             let below = |bit: u64, first: u64| {
                 1u64.unbounded_shl(bit.saturating_sub(first).min(64) as u32).wrapping_sub(1)
             };
@@ -293,19 +323,16 @@ impl Builder<'_> {
         let enabled = own.and_then(|(_, running)| running.enabled);
         let woken = |builder: &mut Self, among: u32| {
             let each = wakes.iter().filter(|wake| wake.1 & among != 0).map(|&(armed, cells, changed)| {
+                if armed.is_none() && !certain && builder.single_bits.contains(&changed) {
+                    let product = builder.times(changed, (cells & among).into());
+                    return builder.b.ins().ireduce(I32, product);
+                }
                 let mut cells = builder.b.ins().iconst(I32, i64::from(cells & among));
                 if let Some(armed) = armed {
                     let armed = builder.flags_at(builder.base, armed);
                     cells = builder.b.ins().band(cells, armed);
                 }
-                match (certain, builder.single_bits.contains(&changed)) {
-                    (true, _) => cells,
-                    (_, true) => {
-                        let bit = builder.b.ins().ireduce(I32, changed);
-                        builder.b.ins().imul(bit, cells)
-                    }
-                    _ => builder.or_zero(changed, cells),
-                }
+                if certain { cells } else { builder.or_zero(changed, cells) }
             });
             let each: Vec<_> = each.collect();
             (!each.is_empty()).then(|| builder.or_all(each))

@@ -1,11 +1,11 @@
 //! Machine code for reads and writes of variables. No index or offset can reach other memory.
 
-use cranelift_codegen::ir::types::{I8X16, I64};
-use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Value};
+use cranelift_codegen::ir::types::I64;
+use cranelift_codegen::ir::{InstBuilder, Value};
 use cranelift_frontend::Variable;
 use warptick_compiler::analysis::bits_of_place;
 use warptick_compiler::eval::{low_mask, word_count};
-use warptick_compiler::ir::{Binary, Expr, ExprId, Place, Stmt, Unary, VarId};
+use warptick_compiler::ir::{Binary, Expr, ExprId, Place, Unary, VarId};
 
 use super::builder::{Address, Builder};
 use super::groups::Written;
@@ -13,9 +13,6 @@ use super::is_in_state;
 use super::wide::words_of;
 use crate::layout::bytes_of;
 
-/// In bytes: what one instruction moves, and the longest array that is copied without a loop.
-const VECTOR: usize = 16;
-const MAX_COPY: usize = 1024;
 /// To keep more variables in registers would spill them.
 const MAX_RECENT: usize = 5;
 
@@ -34,7 +31,7 @@ impl Builder<'_> {
         *self.locals.entry(var).or_insert_with(|| self.b.declare_var(I64))
     }
 
-    fn start_of(&mut self, var: VarId) -> Address {
+    pub fn start_of(&mut self, var: VarId) -> Address {
         let (netlist, layout) = (&self.plan.compiled.netlist, &self.plan.compiled.layout);
         let location = layout.location(netlist, netlist.home(self.number, 0, var)).expect("in the layout");
         self.address(self.base, location.offset - layout.units[self.number].start)
@@ -47,10 +44,7 @@ impl Builder<'_> {
             let index = index.min(self.code.vars[var].len.unwrap_or(0)) as usize;
             return self.address(start.0, start.1 as usize + index * stride);
         }
-        let distance = match stride.is_power_of_two() {
-            true => self.shl(index, stride.ilog2()),
-            false => self.b.ins().imul_imm_u(index, stride as i64),
-        };
+        let distance = self.times(index, stride as u64);
         Address(self.b.ins().iadd(start.0, distance), start.1)
     }
 
@@ -216,30 +210,6 @@ impl Builder<'_> {
         self.with_target(place, |builder, target| {
             builder.write_window(target, [limbs, masks], by, straddles, inside)
         });
-    }
-
-    /// Copies an array to a local one a vector at a time, if that is all that this loop does.
-    pub fn copy_array(&mut self, stmt: &Stmt) -> Option<()> {
-        let Stmt::For { var: counter, first: 0, step: 1, count, ref body } = *stmt else { return None };
-        let [Stmt::Assign { place: Place { var: to, index: Some(index), offset: None }, value, .. }] =
-            body[..]
-        else {
-            return None;
-        };
-        let Expr::Element(from, same) = self.code.exprs[value] else { return None };
-        let bytes = bytes_of(self.width(value)).saturating_mul(count as usize);
-        let whole = [to, from].iter().all(|&var| self.code.vars[var].len == Some(count));
-        let counts = same == index
-            && self.code.exprs[index] == Expr::Var(counter)
-            && (count - 1).unbounded_shr(self.width(index)) == 0;
-        (whole && counts && self.code.is_local(to) && (VECTOR..=MAX_COPY).contains(&bytes)).then(|| {
-            let (source, target) = (self.start_of(from), self.start_of(to));
-            for at in (0..bytes).step_by(VECTOR).map(|at| at.min(bytes - VECTOR) as i32) {
-                let flags = MemFlagsData::new().with_notrap();
-                let vector = self.b.ins().load(I8X16, flags, source.0, source.1 + at);
-                self.b.ins().store(flags, vector, target.0, target.1 + at);
-            }
-        })
     }
 
     /// Inverts a one-bit variable, if anything needs it.

@@ -5,6 +5,7 @@ use std::mem::offset_of;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
 use warptick_compiler::Span;
+use warptick_compiler::analysis::VectorLoop;
 use warptick_compiler::eval::word_count;
 use warptick_compiler::ir::{ExprId, ScheduleOp, Stmt, SystemCall, SystemOp, VarId};
 
@@ -46,6 +47,7 @@ impl Builder<'_> {
             Stmt::Switch { value, arms, default } => self.switch(*value, arms, default),
             Stmt::For { count: 0, .. } => {}
             Stmt::For { .. } if self.copy_array(stmt).is_some() => {}
+            Stmt::For { .. } if let Some(found) = VectorLoop::of(self.code, stmt) => self.vector_loop(&found),
             Stmt::For { var, first, step, count, body } => {
                 let start = self.number(*first as u64);
                 let (counter, end) =
@@ -182,6 +184,12 @@ impl Builder<'_> {
     fn system(&mut self, call: &SystemCall) {
         let results = match *call.op {
             SystemOp::Schedule(ScheduleOp::Arm(class)) => return self.arm(class, call.args[0]),
+            SystemOp::Schedule(ScheduleOp::Misguess) => {
+                let yes = self.number(1);
+                return [offset_of!(Control, misguessed), offset_of!(Control, attention)]
+                    .into_iter()
+                    .for_each(|field| self.store(self.control(field), 8, yes));
+            }
             SystemOp::Time => vec![self.load(self.control(offset_of!(Control, time)), 8)],
             _ => {
                 let inputs: Vec<_> = call.args.iter().flat_map(|&arg| self.all_limbs(arg)).collect();

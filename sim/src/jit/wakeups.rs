@@ -19,15 +19,17 @@ use crate::state::State;
 pub(super) const LINK_BYTES: usize = 16;
 const ALL_BITS: Range<u64> = 0..u64::MAX >> 1;
 
-/// Some cells of one group.
+/// One cell to wake.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Mark {
-    /// Where their flags are, from the start of the writer's instance.
+    /// The number of the cell, unless it is in another unit than the writer.
+    pub cell: Option<usize>,
+    /// Where its flag is, from the start of the writer's instance.
     pub flags: usize,
     pub cells: u32,
     /// If only armed cells are woken, where that word is.
     pub armed: Option<usize>,
-    /// The bits that they care about.
+    /// The bits that it cares about.
     pub bits: Range<u64>,
 }
 
@@ -121,20 +123,28 @@ impl Wakeups {
         entries.map(|entry| compiled.layout.units[unit].spare + LINK_BYTES * entry).collect()
     }
 
-    /// An entry that an instance does not need stays 0, and so raises none of its own flags.
+    /// An entry that an instance does not need is 0, and so raises none of its own flags.
     pub(super) fn link_outputs(&self, compiled: &Compiled, state: &mut State) {
         for (&name, home) in &compiled.netlist.imports {
             let base = compiled.layout.units[home.unit].base(home.instance);
             let groups = self.units[0].reading_groups(&compiled.netlist.units[0], name);
-            for (entry, (group, cells)) in self.links(compiled, home.unit, home.var).into_iter().zip(groups) {
-                state.write_word(
-                    base + entry,
-                    8,
-                    compiled.layout.units[0].flags(group).wrapping_sub(base) as u64,
-                );
+            let flags = |group| compiled.layout.units[0].flags(group).wrapping_sub(base) as u64;
+            let mut entries = groups.into_iter().map(|(group, cells)| (flags(group), cells));
+            for entry in self.links(compiled, home.unit, home.var) {
+                let (distance, cells) = entries.next().unwrap_or_default();
+                state.write_word(base + entry, 8, distance);
                 state.write_word(base + entry + 8, 8, cells.into());
             }
         }
+    }
+
+    /// The words of flags that a change of one of the top's inputs raises, each with its mask.
+    pub(super) fn flags_of_input(&self, compiled: &Compiled, var: VarId) -> Vec<(usize, u32)> {
+        let mut words = BTreeMap::new();
+        for mark in self.marks(compiled, None, 0, None, var, ALL_BITS) {
+            *words.entry(mark.flags).or_default() |= mark.cells;
+        }
+        words.into_iter().collect()
     }
 
     /// The cells to wake when `writer`, a cell of `unit`, changes some of `bits`.
@@ -149,6 +159,7 @@ impl Wakeups {
     ) -> Vec<Mark> {
         let mut marks = Vec::new();
         let by_logic = writer.is_some_and(|writer| compiled.netlist.units[unit].cells[writer].is_logic());
+        let own_unit = unit;
         let mut add = |unit: usize, base: usize, var: VarId, writer: Option<usize>| {
             let (own, contents, layout) =
                 (&self.units[unit], &compiled.netlist.units[unit], &compiled.layout.units[unit]);
@@ -165,7 +176,13 @@ impl Wakeups {
                 }
                 let class = contents.cells[cell].polled.iter().find(|polled| polled.0 == var);
                 let armed = class.map(|&(_, class)| base + layout.armed(group, class));
-                marks.push(Mark { flags: base + layout.flags(group), cells: flag, armed, bits });
+                marks.push(Mark {
+                    cell: (unit == own_unit).then_some(cell),
+                    flags: base + layout.flags(group),
+                    cells: flag,
+                    armed,
+                    bits,
+                });
             }
         };
         add(unit, 0, var, writer);

@@ -8,7 +8,7 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I32;
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
 use cranelift_frontend::Switch;
-use warptick_compiler::ir::{ExprId, Stmt, SystemOp};
+use warptick_compiler::ir::{ExprId, ScheduleOp, Stmt, SystemOp};
 
 use super::builder::Builder;
 use crate::host::Control;
@@ -126,7 +126,7 @@ impl Builder<'_> {
     }
 }
 
-/// Printing is slow anyway, so the way to it is kept off the hot path.
+/// Printing and misguessing are slow anyway, so the way to them is kept off the hot path.
 fn is_report(stmt: &Stmt) -> bool {
-    matches!(stmt, Stmt::System(call) if call.outs.is_empty() && matches!(*call.op, SystemOp::Task(..) | SystemOp::Fatal(_)))
+    matches!(stmt, Stmt::System(call) if call.outs.is_empty() && matches!(*call.op, SystemOp::Task(..) | SystemOp::Fatal(_) | SystemOp::Schedule(ScheduleOp::Misguess)))
 }

@@ -67,11 +67,7 @@ impl Builder<'_> {
             }
             Expr::Binary(op @ (Binary::And | Binary::Or | Binary::Xor), a, b) => {
                 let (x, y) = (self.part(a, low, count), self.part(b, low, count));
-                match op {
-                    Binary::And => self.b.ins().band(x, y),
-                    Binary::Or => self.b.ins().bor(x, y),
-                    _ => self.b.ins().bxor(x, y),
-                }
+                self.bitwise(op, x, y)
             }
             Expr::Mux(condition, a, b) => {
                 let (condition, x, y) =
@@ -95,16 +91,17 @@ impl Builder<'_> {
     }
 
     pub fn concat_part(&mut self, parts: &[ExprId], low: u32, count: u32) -> Value {
-        let (mut start, mut pieces) = (0, Vec::new());
+        let (mut start, mut word) = (0, self.number(0));
         for &part in parts.iter().rev() {
             let (from, to) = (low.max(start), (low + count).min(start + self.width(part)));
             if from < to {
                 let piece = self.part(part, from - start, to - from);
-                pieces.push(self.shl(piece, from - low));
+                let piece = self.shl(piece, from - low);
+                word = self.or_all([word, piece]);
             }
             start += self.width(part);
         }
-        self.or_all(pieces)
+        word
     }
 
     /// A word of a value in memory, or of one whose words can only be computed together.

@@ -8,6 +8,7 @@
 mod expression;
 mod module;
 mod statement;
+mod tags;
 mod tape;
 mod testbench;
 
@@ -23,7 +24,8 @@ use warptick_sim::{BuildOptions, End, Engine, Program, RunOptions};
 
 use testbench::Dialect;
 
-const TICKS_BEFORE_TUNING: u64 = 150;
+/// These runs are too short to be tuned and specialised by themselves, so that is done after each of these waits.
+const TICKS_BEFORE_TUNING: [u64; 9] = [150, 90, 45, 200, 130, 45, 400, 250, 90];
 
 fn design(text: &str, top: &str) -> Result<Arc<Design>, String> {
     let mut sources = Sources::default();
@@ -38,9 +40,10 @@ fn build(design: &Arc<Design>, options: &BuildOptions) -> Result<Program, String
 
 fn printed(program: &Program) -> Result<String, String> {
     let mut sim = program.start(RunOptions { seed: 7, max_time: Some(1 << 20), ..RunOptions::default() });
-    // These runs are too short to be tuned by themselves.
-    sim.run_for(TICKS_BEFORE_TUNING);
-    sim.tune_now();
+    for ticks in TICKS_BEFORE_TUNING {
+        sim.run_for(ticks);
+        sim.tune_now();
+    }
     sim.run_to_end();
     let outcome = sim.finish();
     match outcome.end {
@@ -57,7 +60,7 @@ fn poked(program: &Program) -> Result<String, String> {
     let mut seen = String::new();
     sim.poke(live, 1);
     for cycle in 0..60 {
-        if cycle == 20 {
+        if cycle % 7 < 3 && cycle > 10 {
             sim.tune_now();
         }
         let noise = mix(cycle);

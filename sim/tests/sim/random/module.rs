@@ -24,6 +24,7 @@ enum Kind {
     Instances,
     CombArray,
     Table,
+    Tags,
     Lanes,
     ClockedLanes,
     Latch,
@@ -35,9 +36,10 @@ enum Kind {
 use Kind::*;
 
 #[rustfmt::skip]
-const KINDS: [Kind; 25] = [
+const KINDS: [Kind; 27] = [
     Wire, Register, Comb, Register, Wire, Memory, Arbiter, Function, FalseLoop, Counter, Instances, CombArray, Table,
     Register, Comb, Instances, Instances, Lanes, ClockedLanes, Arbiter, Memory, Latch, Thread, Queue, Assertion,
+    Tags, Tags,
 ];
 
 struct Item<'a> {
@@ -81,7 +83,7 @@ pub fn module(number: usize, tapes: &[Vec<u8>], dialect: Dialect) -> String {
             Memory | CombArray | Table => signal.words = Some(tape.pick(&[4, 2, 3, 8, 5, 16, 33, 4, 8, 200])),
             Lanes | ClockedLanes if tape.one_in(2) => signal.words = Some(tape.pick(&[2, 4, 5])),
             Lanes | ClockedLanes => signal = Signal::plain(signal.name, tape.pick(&[4, 8, 12, 32, 68])),
-            Instances => signal = Signal::plain(signal.name, OUTPUT_WIDTH),
+            Instances | Tags => signal = Signal::plain(signal.name, OUTPUT_WIDTH),
             FalseLoop | Counter => signal = Signal::plain(signal.name, signal.width.clamp(2, 64)),
             _ => {}
         }
@@ -153,6 +155,13 @@ impl Module {
             Thread => (self.thread(&signal, w), None),
             Assertion => (assertion(w), None),
             Table => (self.table(&signal, w), None),
+            Tags => {
+                let (declarations, logic, array) = super::tags::table(&signal, w);
+                self.declare(&signal, None);
+                self.declarations += &declarations;
+                self.shown.extend(w.tape.one_in(2).then_some(array));
+                (logic, Some(signal))
+            }
             Function => (self.function(&signal, w), None),
             Instances => {
                 let now = Signal::plain(format!("{}_now", signal.name), OUTPUT_WIDTH);

@@ -1,0 +1,45 @@
+//! Finds the narrow variables that have had one value, in every instance, after all the time steps watched.
+
+use warptick_compiler::ir::VarId;
+
+use crate::layout::bytes_of;
+use crate::program::Compiled;
+use crate::state::State;
+
+/// For each unit, the first part of an instance: as it was at first, and the bits that have differed since.
+#[derive(Clone)]
+pub(super) struct Watch(Vec<[Vec<u8>; 2]>);
+
+impl Watch {
+    pub fn new(compiled: &Compiled, state: &State) -> Watch {
+        let units = compiled.layout.units.iter();
+        Watch(
+            units
+                .map(|unit| [state.bytes[unit.start..][..unit.small].to_vec(), vec![0; unit.small]])
+                .collect(),
+        )
+    }
+
+    pub fn look(&mut self, compiled: &Compiled, state: &State) {
+        for (number, [first, moved]) in self.0.iter_mut().enumerate() {
+            for instance in 0..compiled.netlist.units[number].roots.len() {
+                let now = &state.bytes[compiled.layout.units[number].base(instance)..];
+                moved
+                    .iter_mut()
+                    .zip(&*first)
+                    .zip(now)
+                    .for_each(|((moved, first), now)| *moved |= first ^ now);
+            }
+        }
+    }
+
+    pub fn steady(&self, compiled: &Compiled, unit: usize, var: VarId) -> Option<u64> {
+        let start = compiled.layout.units[unit].offset(var)?;
+        let bytes = start..start + bytes_of(compiled.netlist.units[unit].code.vars[var].width);
+        let [first, moved] = self.0[unit].each_ref().map(|part| &part[bytes.clone()]);
+        moved
+            .iter()
+            .all(|&bits| bits == 0)
+            .then(|| first.iter().rfold(0, |high, &low| high << 8 | u64::from(low)))
+    }
+}
