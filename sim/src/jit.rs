@@ -5,6 +5,7 @@
 //! variable raises the flags of its readers.
 
 mod builder;
+mod clock_tree;
 mod dispatch;
 mod exprs;
 mod groups;
@@ -20,6 +21,7 @@ mod watch;
 mod ways;
 mod wide;
 
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -114,6 +116,8 @@ pub(crate) struct Jit {
     /// The flags that each input of the top raises.
     inputs: SecondaryMap<VarId, Vec<(usize, u32)>>,
     assumed_inputs: SecondaryMap<VarId, bool>,
+    /// For each cell of the top that drives a clock, the observed bytes that a toggle with no event can change.
+    pub toggled: Vec<Option<Range<usize>>>,
     pub code_bytes: Vec<usize>,
 }
 
@@ -285,6 +289,11 @@ impl Jit {
                 .iter()
                 .take(1)
                 .flat_map(|top| top.keys().map(|&var| (var, true)))
+                .collect(),
+            toggled: netlist.units[0]
+                .cells
+                .iter()
+                .map(|cell| clock_tree::observed_bytes(compiled, cell))
                 .collect(),
             code_bytes,
             functions: plan.functions,

@@ -4,6 +4,8 @@
 //! cells use them, small ones before large. A value takes 1, 2, 4 or 8 bytes, or several 64-bit words,
 //! little-endian, with its unused bits at zero. An array ends with one spare element, which stays zero.
 
+use std::ops::Range;
+
 use cranelift_entity::SecondaryMap;
 use warptick_compiler::eval::word_count;
 use warptick_compiler::ir::{Polled, Var, VarId, walk};
@@ -67,6 +69,10 @@ impl UnitLayout {
     /// From the start of an instance. A variable that is not needed has no place.
     pub fn offset(&self, var: VarId) -> Option<usize> {
         self.offsets[var]
+    }
+
+    pub fn bytes(&self, unit: &Unit, var: VarId) -> Option<Range<usize>> {
+        self.offset(var).map(|start| start..start + total_bytes(&unit.code.vars[var]) as usize)
     }
 }
 

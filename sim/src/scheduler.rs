@@ -16,6 +16,7 @@ use crate::program::Compiled;
 use crate::reference::Reference;
 use crate::state::State;
 use crate::threads::Routine;
+use crate::trace::Sample;
 
 /// A time step with more rounds than this is a zero-delay loop.
 pub(crate) const MAX_ROUNDS: u32 = 1 << 20;
@@ -219,7 +220,9 @@ impl Scheduler {
 
     /// If the next event, at `next`, is only the toggle of a free-running clock, runs whole time steps of that
     /// clock in machine code, up to `last`, for as long as they need no thread. Gives whether it ran any.
-    pub fn spin(&mut self, next: u64, last: u64) -> bool {
+    ///
+    /// `between` sees the state after each step but the last, and gives whether to go on.
+    pub fn spin(&mut self, next: u64, last: u64, mut between: Option<impl FnMut(&Sample) -> bool>) -> bool {
         self.tuner.attend(&mut self.state, &mut self.host);
         let Scheduler { compiled, state, host, tuner, .. } = self;
         let Some((jit, (routine, at))) = tuner.running.jit.as_ref().zip(host.threads.first_sleeper()) else {
@@ -242,7 +245,22 @@ impl Scheduler {
             return false;
         }
         (host.control.time, host.control.attention) = (next, 0);
-        let spun = jit.spin(routine, end, tuner.code(), state, host);
+        let spun = loop {
+            let Some(between) = &mut between else { break jit.spin(routine, end, tuner.code(), state, host) };
+            let (now, then, events) =
+                (host.control.time, host.control.time + half_period, host.control.events);
+            let spun = jit.spin(routine, then, tuner.code(), state, host);
+            let mut sample = Sample::of(&state.bytes, now, then);
+            if let Some(bytes) =
+                jit.toggled[routine.cell as usize].clone().filter(|_| host.control.events == events)
+            {
+                sample.changed = bytes;
+            }
+            if spun != Spun::Closed || host.control.attention != 0 || then >= end || !between(&sample) {
+                break spun;
+            }
+            host.control.time = then;
+        };
         host.threads.sleep_until(thread, host.control.time + half_period, true);
         self.take_over(spun);
         true

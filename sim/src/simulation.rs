@@ -17,7 +17,7 @@ use crate::program::Program;
 use crate::runtime::{DumpRequest, End, Output, Runtime, time_text};
 use crate::scheduler::{Scheduler, earlier};
 use crate::signals::{Error, SignalRef};
-use crate::trace::{Subject, Tracer, WaveOptions};
+use crate::trace::{Sample, Subject, Tracer, WaveOptions};
 
 pub use replay::Replay;
 
@@ -178,7 +178,7 @@ impl Simulation {
     fn sample(&mut self, next: u64) {
         let Scheduler { compiled, state, host, .. } = &self.scheduler;
         let subject = Subject { netlist: &compiled.netlist, layout: &compiled.layout };
-        if let Err(error) = self.tracer.sample(subject, host.control.time, next, &state.bytes) {
+        if let Err(error) = self.tracer.sample(subject, &Sample::of(&state.bytes, host.control.time, next)) {
             self.fail_to_trace(error);
         }
     }
@@ -209,10 +209,8 @@ impl Simulation {
             else {
                 return;
             };
-            let mut last = last;
             if self.tracer.is_active() {
                 self.sample(next);
-                last = last.min(self.tracer.next_wanted(next));
             }
             self.steps += 1;
             if next > self.max_time {
@@ -225,11 +223,29 @@ impl Simulation {
                 self.scheduler.host.runtime.end = Some(End::TimeLimit);
             } else if event != Some(next) {
                 self.scheduler.begin_step(next);
-            } else if !self.scheduler.spin(next, last) {
+            } else if !self.spin(next, last) {
                 self.scheduler.begin_step(next);
                 self.scheduler.complete_step();
             }
         }
+    }
+
+    /// Like `Scheduler::spin`, with a sample of each step that a waveform wants.
+    fn spin(&mut self, next: u64, last: u64) -> bool {
+        let Simulation { scheduler, tracer, steps, .. } = self;
+        let (wanted, mut failure) = (tracer.next_wanted(next), None);
+        let compiled = (wanted == next).then(|| scheduler.compiled.clone());
+        let last = if wanted == next { last } else { last.min(wanted) };
+        let sample = compiled.as_ref().map(|compiled| {
+            |sample: &Sample| {
+                *steps += 1;
+                let subject = Subject { netlist: &compiled.netlist, layout: &compiled.layout };
+                tracer.sample(subject, sample).map_err(|error| failure = Some(error)).is_ok()
+            }
+        });
+        let spun = scheduler.spin(next, last, sample);
+        failure.into_iter().for_each(|error| self.fail_to_trace(error));
+        spun
     }
 
     pub fn run_to_end(&mut self) {

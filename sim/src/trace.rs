@@ -8,6 +8,7 @@ mod signals;
 mod suspects;
 mod tree;
 
+use std::ops::Range;
 use std::path::PathBuf;
 
 use warptick_compiler::netlist::Netlist;
@@ -58,6 +59,23 @@ impl WaveOptions {
 pub(crate) struct Subject<'a> {
     pub netlist: &'a Netlist,
     pub layout: &'a Layout,
+}
+
+/// The state after a time step.
+#[derive(Clone)]
+pub(crate) struct Sample<'a> {
+    pub state: &'a [u8],
+    /// It holds from `time` until `next`.
+    pub time: u64,
+    pub next: u64,
+    /// The bytes that may differ from those after the step before.
+    pub changed: Range<usize>,
+}
+
+impl Sample<'_> {
+    pub fn of(state: &[u8], time: u64, next: u64) -> Sample<'_> {
+        Sample { state, time, next, changed: 0..state.len() }
+    }
 }
 
 /// Where and when a run first failed.
@@ -162,11 +180,11 @@ impl Tracer {
         Ok(())
     }
 
-    /// Records `state`, which holds from `time` until `next`. A file that fails is given up.
+    /// A file that fails is given up.
     #[inline]
-    pub fn sample(&mut self, subject: Subject, time: u64, next: u64, state: &[u8]) -> Result<(), Diagnostic> {
+    pub fn sample(&mut self, subject: Subject, sample: &Sample) -> Result<(), Diagnostic> {
         if let Some(capture) = &mut self.asked {
-            capture.sample(time, next, state).inspect_err(|_| self.asked = None)?;
+            capture.sample(sample).inspect_err(|_| self.asked = None)?;
         }
         let Some(dump) = self.dump.as_mut().filter(|dump| !dump.selections.is_empty()) else { return Ok(()) };
         // Two writers would ruin one file, and the options are the later word.
@@ -174,7 +192,7 @@ impl Tracer {
             self.dump = None;
             return Ok(());
         }
-        dump.sample(subject, time, state).inspect_err(|_| self.dump = None)
+        dump.sample(subject, sample).inspect_err(|_| self.dump = None)
     }
 
     /// Completes the files with the last `state`, and writes their views, which mark `failure`.
@@ -185,7 +203,7 @@ impl Tracer {
         state: &[u8],
         failure: Option<&FailureSite>,
     ) -> Result<(), Diagnostic> {
-        let mut result = self.sample(subject, time, time, state);
+        let mut result = self.sample(subject, &Sample::of(state, time, time));
         for capture in self.asked.take().into_iter().chain(self.dump.take().and_then(|dump| dump.capture)) {
             let failure = failure
                 .map(|site| Failure { time: site.time, signals: suspects::find(subject.netlist, site) });
@@ -196,7 +214,7 @@ impl Tracer {
 }
 
 impl Dump {
-    fn sample(&mut self, subject: Subject, time: u64, state: &[u8]) -> Result<(), Diagnostic> {
+    fn sample(&mut self, subject: Subject, sample: &Sample) -> Result<(), Diagnostic> {
         let is_first = self.capture.is_none();
         let capture = match &mut self.capture {
             Some(capture) => capture,
@@ -209,10 +227,10 @@ impl Dump {
             capture.recorder.limit(bytes);
         }
         if self.is_on || is_first {
-            capture.sample(time, time, state)?;
+            capture.sample(sample)?;
         }
         if !self.is_on {
-            capture.recorder.pause(time);
+            capture.recorder.pause(sample.time);
         }
         Ok(())
     }

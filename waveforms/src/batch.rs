@@ -1,13 +1,28 @@
 //! What the recording thread hands to the writing one: a run of events, packed into words.
 //!
-//! A change is its channel's number followed by the limbs of its value. Any other event is a tag and one word.
+//! Every word that crosses to the other core costs time, so most changes take one: the channel's number in the low
+//! bits and the value above. A wider value follows the number as limbs. Any other event is a tag and one word.
 
 use crate::scope::Channel;
+use crate::vcd::Text;
 
-const TIME: u64 = u64::MAX;
-const PAUSE: u64 = u64::MAX - 1;
-const BEGIN_ALL: u64 = u64::MAX - 2;
-const END_ALL: u64 = u64::MAX - 3;
+/// The low bits of a word hold a channel's number or a tag, and then the bit that says its value is above.
+const NUMBER_BITS: u32 = 24;
+const HAS_VALUE: u64 = 1 << NUMBER_BITS;
+const VALUE_SHIFT: u32 = NUMBER_BITS + 1;
+/// The widest value that fits there.
+pub(crate) const NARROW_BITS: u32 = 64 - VALUE_SHIFT;
+
+const TIME: u64 = HAS_VALUE - 1;
+const PAUSE: u64 = HAS_VALUE - 2;
+const BEGIN_ALL: u64 = HAS_VALUE - 3;
+const END_ALL: u64 = HAS_VALUE - 4;
+pub(crate) const MOST_CHANNELS: usize = END_ALL as usize;
+
+#[inline(always)]
+pub(crate) fn narrow_change(channel: u32, value: u64) -> u64 {
+    value << VALUE_SHIFT | HAS_VALUE | u64::from(channel)
+}
 
 /// Why every value is written, changed or not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,6 +35,7 @@ pub(crate) enum Occasion {
 pub(crate) enum Event<'a> {
     /// Later than the one before.
     Time(u64),
+    Narrow(usize, u64),
     Change(usize, &'a [u64]),
     /// Every value is unknown from here on.
     Pause,
@@ -30,8 +46,8 @@ pub(crate) enum Event<'a> {
 #[derive(Default)]
 pub(crate) struct Batch {
     pub words: Vec<u64>,
-    /// What was written so far should reach the disk.
-    pub flush: bool,
+    /// The events as VCD, in place of `words`, if the recording thread has formatted them.
+    pub text: Text,
     /// The size of file at which writing ends.
     pub limit: Option<u64>,
 }
@@ -58,6 +74,10 @@ impl Batch {
         let mut rest = self.words.as_slice();
         std::iter::from_fn(move || {
             let (&tag, words) = rest.split_first()?;
+            if tag & HAS_VALUE != 0 {
+                rest = words;
+                return Some(Event::Narrow((tag % HAS_VALUE) as usize, tag >> VALUE_SHIFT));
+            }
             let channel = channels.get(tag as usize);
             let (value, after) = words.split_at(channel.map_or(1, |channel| channel.limbs()));
             rest = after;

@@ -1,14 +1,15 @@
 //! Finds the channels whose bits differ from the last sample.
 //!
 //! Only the 64-byte chunks of the state that hold a traced bit are compared with their copy, so an untraced
-//! memory costs nothing and an idle chunk a few vector instructions. In a chunk that differs, each changed byte
-//! leads straight to its channels.
+//! memory costs nothing and an idle chunk a few vector instructions. In a chunk that differs, the changed bytes
+//! lead straight to their channels.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use wide::u8x16;
 
+use crate::batch::{NARROW_BITS, narrow_change};
 use crate::scope::{Channel, Field};
 
 const CHUNK_BYTES: usize = 64;
@@ -17,40 +18,8 @@ type Chunk = [u8; CHUNK_BYTES];
 pub(crate) struct ChangeFinder {
     /// Runs of adjacent traced chunks, by their number in the state.
     runs: Vec<Range<usize>>,
-    /// These two have an entry for each traced chunk.
-    copies: Vec<Aligned>,
-    maps: Vec<ChunkMap>,
+    chunks: Vec<Traced>,
     decoder: Decoder,
-}
-
-#[derive(Clone)]
-#[repr(align(64))]
-struct Aligned(Chunk);
-
-struct ChunkMap {
-    /// A bit for each byte that some channel uses.
-    traced: u64,
-    first_cell: u32,
-    /// For each traced byte, its cell, counted from `first_cell`.
-    cell_of: [u8; CHUNK_BYTES],
-}
-
-/// Adjacent bytes of one aligned word that no channel shares with the word's other bytes.
-struct Cell {
-    /// A bit for each byte of the chunk.
-    bytes: u64,
-    first: Part,
-    /// The other parts, in `Decoder::parts`: the members of a packed struct share bytes.
-    others: Range<u32>,
-}
-
-/// The bits that one channel has in one word.
-#[derive(Clone, Copy)]
-struct Part {
-    mask: u64,
-    channel: u32,
-    /// The channel has no bits in another word.
-    whole: bool,
 }
 
 struct Decoder {
@@ -62,112 +31,168 @@ struct Decoder {
     sample: u64,
 }
 
+#[repr(C, align(16))]
+struct Traced {
+    copy: Chunk,
+    /// A bit for the last byte of each cell, and for its other bytes.
+    ends: u64,
+    inner: u64,
+    first_cell: u32,
+    /// For each such last byte, its cell, counted from `first_cell`.
+    cell_of: [u8; CHUNK_BYTES],
+}
+
+/// Adjacent bytes of one aligned word that no channel shares with the word's other bytes.
+struct Cell {
+    first: Part,
+    /// The other parts, in `Decoder::parts`: the members of a packed struct share bytes.
+    others: Range<u32>,
+}
+
+/// The bits that one channel has in one word.
+#[derive(Clone, Copy)]
+struct Part {
+    mask: u64,
+    shift: u8,
+    channel: u32,
+    extent: Extent,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Extent {
+    Narrow,
+    Word,
+    /// The channel has bits in other words too.
+    Words,
+}
+
 impl ChangeFinder {
     pub fn new(channels: &[Channel]) -> Self {
         let fields: Vec<_> = channels.iter().map(|channel| channel.field).collect();
         let mut parts_by_chunk: BTreeMap<usize, Vec<(u32, Part)>> = BTreeMap::new();
         for (channel, field) in (0..).zip(&fields) {
             let (low, high) = (field.lowest_bit, field.lowest_bit + u64::from(field.width) - 1);
+            let extent = match field.width {
+                _ if low / 64 != high / 64 => Extent::Words,
+                ..=NARROW_BITS => Extent::Narrow,
+                _ => Extent::Word,
+            };
             for word in low / 64..=high / 64 {
-                let from_low = u64::MAX << low.saturating_sub(word * 64);
-                let to_high = u64::MAX >> (word * 64 + 63).saturating_sub(high);
-                let part = Part { mask: from_low & to_high, channel, whole: low / 64 == high / 64 };
+                let shift = low.saturating_sub(word * 64) as u8;
+                let mask = u64::MAX << shift & u64::MAX >> (word * 64 + 63).saturating_sub(high);
+                let part = Part { mask, shift, channel, extent };
                 parts_by_chunk.entry(word as usize / 8).or_default().push((word as u32 % 8, part));
             }
         }
         let written_in = vec![0; fields.len()];
-        let mut decoder = Decoder { cells: Vec::new(), parts: Vec::new(), fields, written_in, sample: 0 };
-        let (mut runs, mut maps) = (Vec::<Range<usize>>::new(), Vec::new());
-        for (chunk, parts) in parts_by_chunk {
-            match runs.last_mut() {
-                Some(run) if run.end == chunk => run.end += 1,
-                _ => runs.push(chunk..chunk + 1),
-            }
-            maps.push(decoder.add_chunk(parts));
+        let decoder = Decoder { cells: Vec::new(), parts: Vec::new(), fields, written_in, sample: 0 };
+        let mut finder = Self { runs: Vec::new(), chunks: Vec::new(), decoder };
+        parts_by_chunk.into_iter().for_each(|(chunk, parts)| finder.add_chunk(chunk, parts));
+        finder
+    }
+
+    fn add_chunk(&mut self, chunk: usize, mut parts: Vec<(u32, Part)>) {
+        match self.runs.last_mut() {
+            Some(run) if run.end == chunk => run.end += 1,
+            _ => self.runs.push(chunk..chunk + 1),
         }
-        Self { runs, copies: vec![Aligned([0; CHUNK_BYTES]); maps.len()], maps, decoder }
+        let (first_cell, mut cell_of) = (self.decoder.cells.len() as u32, [0; CHUNK_BYTES]);
+        let (mut traced, mut ends) = (0u64, 0);
+        parts.sort_by_key(|(word, part)| (*word, part.shift));
+        for (word, part) in parts {
+            let bytes = (0..8)
+                .fold(0, |bytes, at| bytes | u64::from(part.mask >> (8 * at) & 0xff != 0) << at)
+                << (word * 8);
+            match self.decoder.cells.last_mut().filter(|_| traced & bytes != 0) {
+                Some(cell) => {
+                    ends &= !(1 << traced.ilog2());
+                    cell.others.end += 1;
+                    self.decoder.parts.push(part);
+                }
+                None => {
+                    let next = self.decoder.parts.len() as u32;
+                    self.decoder.cells.push(Cell { first: part, others: next..next });
+                }
+            }
+            traced |= bytes;
+            ends |= 1 << traced.ilog2();
+            cell_of[traced.ilog2() as usize] = (self.decoder.cells.len() as u32 - 1 - first_cell) as u8;
+        }
+        self.chunks.push(Traced { copy: [0; CHUNK_BYTES], ends, inner: traced & !ends, first_cell, cell_of });
     }
 
     /// Appends each channel and its value to `out`, and remembers `state`.
     pub fn everything(&mut self, state: &[u8], out: &mut Vec<u64>) {
-        for (chunk, copy) in self.runs.iter().cloned().flatten().zip(&mut self.copies) {
-            copy.0 = padded(&state[chunk * CHUNK_BYTES..]);
-        }
+        let start = out.len();
+        self.changes(state, 0..state.len(), out);
+        out.truncate(start);
         for (channel, &field) in (0..).zip(&self.decoder.fields) {
             push_change(channel, field, state, out);
         }
     }
 
-    /// Appends each changed channel and its value to `out`, and remembers `state`.
-    pub fn changes(&mut self, state: &[u8], out: &mut Vec<u64>) {
-        self.decoder.sample += 1;
+    /// Appends each changed channel and its value to `out`, and remembers `state`. Only these `bytes` can differ.
+    pub fn changes(&mut self, state: &[u8], bytes: Range<usize>, out: &mut Vec<u64>) {
         let (chunks, tail) = state.as_chunks::<CHUNK_BYTES>();
-        let mut traced = self.copies.iter_mut().zip(&self.maps);
-        for run in &self.runs {
-            for (now, (copy, map)) in chunks[run.start..run.end.min(chunks.len())].iter().zip(&mut traced) {
-                self.decoder.decode(now, &mut copy.0, map, state, out);
+        let wanted = bytes.start / CHUNK_BYTES..bytes.end.div_ceil(CHUNK_BYTES);
+        let mut before = 0;
+        self.decoder.sample += 1;
+        for run in self.runs.iter().take_while(|run| run.start < wanted.end) {
+            let (first, end) = (wanted.start.clamp(run.start, run.end), run.end.min(wanted.end));
+            let mut traced = self.chunks[before + first - run.start..].iter_mut();
+            for (now, chunk) in
+                chunks.get(first..end.min(chunks.len())).unwrap_or_default().iter().zip(&mut traced)
+            {
+                self.decoder.decode(now, chunk, state, out);
             }
-        }
-        if let Some((copy, map)) = traced.next() {
-            self.decoder.decode(&padded(tail), &mut copy.0, map, state, out);
+            if let Some(chunk) = traced.next().filter(|_| (first..end).contains(&chunks.len())) {
+                self.decoder.decode(&padded(tail), chunk, state, out);
+            }
+            before += run.len();
         }
     }
 }
 
 impl Decoder {
-    fn add_chunk(&mut self, mut parts: Vec<(u32, Part)>) -> ChunkMap {
-        let mut map = ChunkMap { traced: 0, first_cell: self.cells.len() as u32, cell_of: [0; CHUNK_BYTES] };
-        parts.sort_by_key(|(word, part)| (*word, part.mask.trailing_zeros()));
-        for (word, part) in parts {
-            let bytes = (0..8)
-                .fold(0, |bytes, at| bytes | u64::from(part.mask >> (8 * at) & 0xff != 0) << at)
-                << (word * 8);
-            match self.cells.last_mut().filter(|_| map.traced & bytes != 0) {
-                Some(cell) => {
-                    cell.bytes |= bytes;
-                    cell.others.end += 1;
-                    self.parts.push(part);
-                }
-                None => {
-                    let next = self.parts.len() as u32;
-                    self.cells.push(Cell { bytes, first: part, others: next..next });
-                }
-            }
-            let cell = self.cells.len() as u32 - 1 - map.first_cell;
-            map.cell_of[bytes.trailing_zeros() as usize..=bytes.ilog2() as usize].fill(cell as u8);
-            map.traced |= bytes;
-        }
-        map
-    }
-
     #[inline(always)]
-    fn decode(&mut self, now: &Chunk, copy: &mut Chunk, map: &ChunkMap, state: &[u8], out: &mut Vec<u64>) {
-        let mut changed = differing_bytes(now, copy) & map.traced;
+    fn decode(&mut self, now: &Chunk, chunk: &mut Traced, state: &[u8], out: &mut Vec<u64>) {
+        let changed = differing_bytes(now, &chunk.copy);
         if changed == 0 {
             return;
         }
-        let old = std::mem::replace(copy, *now);
-        while changed != 0 {
-            let byte = changed.trailing_zeros() as usize % CHUNK_BYTES;
-            let cell = &self.cells[map.first_cell as usize + map.cell_of[byte] as usize];
-            changed &= !cell.bytes;
-            let [new, old] = [now, &old].map(|chunk| u64::from_le_bytes(chunk.as_chunks().0[byte / 8]));
-            let mut report = |part: &Part| {
-                if (new ^ old) & part.mask == 0 {
-                } else if part.whole {
-                    let value = (new & part.mask) >> (part.mask.trailing_zeros() % 64);
-                    out.extend_from_slice(&[part.channel.into(), value]);
-                } else if std::mem::replace(&mut self.written_in[part.channel as usize], self.sample)
-                    != self.sample
-                {
-                    push_change(part.channel, self.fields[part.channel as usize], state, out);
+        // The sum carries any change in a cell up to its last byte.
+        let mut ends = (((changed & chunk.inner) + chunk.inner) | changed) & chunk.ends;
+        let cells = &self.cells[chunk.first_cell as usize..];
+        while ends != 0 {
+            let byte = ends.trailing_zeros() as usize % CHUNK_BYTES;
+            ends &= ends - 1;
+            let cell = &cells[chunk.cell_of[byte] as usize];
+            let [new, old] =
+                [now, &chunk.copy].map(|chunk| u64::from_le_bytes(chunk.as_chunks().0[byte / 8]));
+            if cell.others.is_empty()
+                && cell.first.extent == Extent::Narrow
+                && (new ^ old) & cell.first.mask != 0
+            {
+                out.push(narrow_change(cell.first.channel, (new & cell.first.mask) >> cell.first.shift));
+                continue;
+            }
+            let others = &self.parts[cell.others.start as usize..cell.others.end as usize];
+            for &Part { mask, shift, channel, extent } in std::iter::once(&cell.first).chain(others) {
+                match extent {
+                    _ if (new ^ old) & mask == 0 => {}
+                    Extent::Narrow => out.push(narrow_change(channel, (new & mask) >> shift)),
+                    Extent::Word => out.extend_from_slice(&[channel.into(), (new & mask) >> shift]),
+                    Extent::Words => {
+                        if std::mem::replace(&mut self.written_in[channel as usize], self.sample)
+                            != self.sample
+                        {
+                            push_change(channel, self.fields[channel as usize], state, out);
+                        }
+                    }
                 }
-            };
-            report(&cell.first);
-            if !cell.others.is_empty() {
-                self.parts[cell.others.start as usize..cell.others.end as usize].iter().for_each(report);
             }
         }
+        chunk.copy = *now;
     }
 }
 
@@ -194,8 +219,10 @@ fn padded<const N: usize>(bytes: &[u8]) -> [u8; N] {
 /// A bit for each byte.
 #[inline(always)]
 fn differing_bytes(a: &Chunk, b: &Chunk) -> u64 {
-    let vectors = a.as_chunks().0.iter().zip(b.as_chunks().0).rev();
-    !vectors.fold(0, |same, (&a, &b)| {
-        same << 16 | u64::from(u8x16::from_array(a).simd_eq(u8x16::from_array(b)).to_bitmask())
-    })
+    let [a, b] = [a, b].map(|chunk| chunk.as_chunks().0);
+    let same: [_; 4] = std::array::from_fn(|at| u8x16::from_array(a[at]).simd_eq(u8x16::from_array(b[at])));
+    if (same[0] & same[1] & same[2] & same[3]).to_bitmask() == 0xffff {
+        return 0;
+    }
+    !same.iter().rfold(0, |higher, same| higher << 16 | u64::from(same.to_bitmask()))
 }

@@ -44,13 +44,11 @@ impl FstEncoder {
                 Event::Change(channel, value) if channels[channel].is_real => {
                     body.signal_change(ids[channel], &value[0].to_le_bytes())?;
                 }
+                Event::Narrow(channel, value) => {
+                    body.signal_change(ids[channel], as_digits(&[value], &channels[channel], digits))?
+                }
                 Event::Change(channel, value) => {
-                    write_digits(value, digits);
-                    let end = value.len() * 64;
-                    body.signal_change(
-                        ids[channel],
-                        &digits[end - channels[channel].field.width as usize..end],
-                    )?;
+                    body.signal_change(ids[channel], as_digits(value, &channels[channel], digits))?
                 }
                 Event::Time(time) => {
                     // A block can end only just before a new time, and must hold one after the start.
@@ -71,6 +69,12 @@ impl FstEncoder {
         }
         Ok(())
     }
+}
+
+#[inline]
+fn as_digits<'a>(value: &[u64], channel: &Channel, digits: &'a mut [u8]) -> &'a [u8] {
+    write_digits(value, digits);
+    &digits[value.len() * 64 - channel.field.width as usize..value.len() * 64]
 }
 
 impl Encoder for FstEncoder {

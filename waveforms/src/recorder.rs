@@ -2,17 +2,18 @@
 
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use crate::Error;
-use crate::batch::{Batch, Occasion};
+use crate::batch::{Batch, MOST_CHANNELS, Occasion};
 use crate::changes::{ChangeFinder, limbs};
 use crate::fst::FstEncoder;
 use crate::scope::{Channels, Field, Scope};
 use crate::vcd::VcdEncoder;
 use crate::writer::{Encoder, WriterThread};
 
-const BATCH_WORDS: usize = 16 << 10;
+const BATCH_WORDS: usize = 8 << 10;
 
 pub struct Recorder {
     finder: ChangeFinder,
@@ -45,6 +46,9 @@ impl Recorder {
     pub fn create(path: &Path, precision: i8, roots: &[Scope]) -> Result<Self, Error> {
         let channels = Channels::of(roots);
         let start = || -> io::Result<_> {
+            if channels.list.len() > MOST_CHANNELS {
+                return Err(io::Error::other(format!("a waveform holds at most {MOST_CHANNELS} signals")));
+            }
             let file = File::create(path)?;
             let encoder: Box<dyn Encoder> =
                 if path.extension().is_some_and(|end| end.eq_ignore_ascii_case("fst")) {
@@ -68,6 +72,11 @@ impl Recorder {
 
     /// Records what differs from the last sample. Time never goes back.
     pub fn sample(&mut self, time: u64, state: &[u8]) -> Result<(), Error> {
+        self.sample_part(time, state, 0..state.len())
+    }
+
+    /// The same, where only these `bytes` of the state can differ.
+    pub fn sample_part(&mut self, time: u64, state: &[u8], bytes: Range<usize>) -> Result<(), Error> {
         let (words, written_time) = (self.batch.words.len(), self.written_time);
         self.advance(time);
         if let Some(occasion) = self.everything.take() {
@@ -76,7 +85,7 @@ impl Recorder {
             self.batch.end_all();
         } else {
             let before = self.batch.words.len();
-            self.finder.changes(state, &mut self.batch.words);
+            self.finder.changes(state, bytes, &mut self.batch.words);
             if self.batch.words.len() == before {
                 self.batch.words.truncate(words);
                 self.written_time = written_time;
@@ -89,7 +98,7 @@ impl Recorder {
         }
         // With a limit, the size of the file must be known after each step.
         if self.batch.words.len() >= BATCH_WORDS || self.limit.is_some() {
-            self.hand_over(self.limit.is_some())?;
+            self.flush()?;
         }
         Ok(())
     }
@@ -120,7 +129,8 @@ impl Recorder {
 
     /// Sends what was recorded so far on its way to the disk. An FST file is readable only when finished.
     pub fn flush(&mut self) -> Result<(), Error> {
-        self.hand_over(true)
+        self.batch.limit = self.limit;
+        self.writer.hand_over(&mut self.batch).map_err(Error::writing(&self.recording.path))
     }
 
     /// Ends the file at `time`.
@@ -141,13 +151,8 @@ impl Recorder {
         }
     }
 
-    fn hand_over(&mut self, flush: bool) -> Result<(), Error> {
-        (self.batch.flush, self.batch.limit) = (flush, self.limit);
-        self.writer.exchange(&mut self.batch).map_err(Error::writing(&self.recording.path))
-    }
-
     fn close(&mut self) -> Result<(), Error> {
-        self.hand_over(true)?;
+        self.flush()?;
         self.writer.finish().map_err(Error::writing(&self.recording.path))
     }
 }

@@ -5,29 +5,16 @@ use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{InstBuilder, Value};
-use warptick_compiler::analysis::{Regions, size};
 use warptick_compiler::ir::VarId;
-use warptick_compiler::netlist::{Cell, Role, Unit};
+use warptick_compiler::netlist::Role;
 
 use super::builder::Builder;
+use super::clock_tree::{self, is_closing};
 use super::{Job, Phase, Spun};
 use crate::host::Control;
 
 /// A time step with more rounds than this is left to the scheduler.
 const MAX_ROUNDS: u64 = 64;
-/// The gates and detectors behind a clock are built into its loop up to this size.
-const MAX_TREE_SIZE: u32 = 300;
-
-fn is_closing(cell: &Cell) -> bool {
-    matches!(cell.role, Role::Postponed | Role::Sample)
-}
-
-/// Whether closing a time step can leave logic to settle in the next.
-fn stirs_logic(unit: &Unit) -> bool {
-    let logic = || unit.cells.iter().filter(|cell| cell.is_logic());
-    let mut closers = unit.cells.iter().filter(|cell| is_closing(cell));
-    closers.any(|closer| logic().any(|cell| cell.footprint.reads.overlaps(&closer.footprint.writes)))
-}
 
 impl Builder<'_> {
     fn return_if_needed(&mut self, at: Spun) {
@@ -73,33 +60,9 @@ impl Builder<'_> {
         self.number(Spun::Closed as u64)
     }
 
-    /// The logic and the detectors that a toggle of `clock` reaches, if one pass over them is cheap and enough.
-    fn clock_tree(&self, clock: VarId) -> Option<Vec<usize>> {
-        let (netlist, mut reached) = (&self.plan.compiled.netlist, Regions::default());
-        reached.add(clock, 0..1);
-        let (mut tree, mut passed) = (Vec::new(), Regions::default());
-        let cells = self.unit.cells.iter().enumerate();
-        for (number, cell) in cells.filter(|(_, cell)| cell.is_logic() || cell.role == Role::Detector) {
-            let is_reached = cell.footprint.reads.overlaps(&reached);
-            if cell.is_logic() || !is_reached {
-                passed.add_all(&cell.footprint.reads);
-            }
-            let polls = cell.is_logic() && !cell.polled.is_empty();
-            if is_reached && (polls || cell.footprint.writes.overlaps(&passed)) {
-                return None;
-            } else if is_reached {
-                tree.push(number);
-                reached.add_all(&cell.footprint.writes);
-            }
-        }
-        let total = tree.iter().map(|&cell| size(self.code, &self.unit.cells[cell].body)).sum::<u32>();
-        let leaves_top = reached.vars().any(|var| netlist.imports.contains_key(&var));
-        (total <= MAX_TREE_SIZE && !leaves_top && !netlist.units.iter().any(stirs_logic)).then_some(tree)
-    }
-
     /// Inverts the `clock` that `driver` drives, settles, and gives whether a clock event is waiting.
     fn toggle(&mut self, driver: usize, clock: VarId) -> Value {
-        let (cells, tree) = (&self.unit.cells, self.clock_tree(clock));
+        let (cells, tree) = (&self.unit.cells, clock_tree::cells(&self.plan.compiled.netlist, clock));
         // A detector for a thread that is not waiting stays asleep.
         let (inlined, polling): (Vec<_>, Vec<_>) =
             tree.iter().flatten().partition(|&&cell| cells[cell].polled.is_empty());

@@ -2,7 +2,6 @@
 
 use warptick_compiler::ir::VarId;
 
-use crate::layout::bytes_of;
 use crate::program::Compiled;
 use crate::state::State;
 
@@ -34,8 +33,7 @@ impl Watch {
     }
 
     pub fn steady(&self, compiled: &Compiled, unit: usize, var: VarId) -> Option<u64> {
-        let start = compiled.layout.units[unit].offset(var)?;
-        let bytes = start..start + bytes_of(compiled.netlist.units[unit].code.vars[var].width);
+        let bytes = compiled.layout.units[unit].bytes(&compiled.netlist.units[unit], var)?;
         let [first, moved] = self.0[unit].each_ref().map(|part| &part[bytes.clone()]);
         moved
             .iter()

@@ -9,7 +9,7 @@ use warptick_compiler::{Diagnostic, Span};
 use super::{Outcome, RunOptions, Simulation};
 use crate::program::Program;
 use crate::runtime::{End, Runtime};
-use crate::trace::{FailureSite, Subject, Tracer, WaveOptions};
+use crate::trace::{FailureSite, Sample, Subject, Tracer, WaveOptions};
 
 /// How much of the run is written.
 const CYCLES_BEFORE_FAILURE: u64 = 500;
@@ -62,7 +62,7 @@ impl Replay {
         simulation.scheduler.complete_step();
         simulation.advance(Some(site.time));
         let (time, state) = (simulation.time(), &simulation.scheduler.state.bytes);
-        simulation.tracer.sample(subject, time, time, state)?;
+        simulation.tracer.sample(subject, &Sample::of(state, time, time))?;
         // GTKWave shows nothing past the end of a file, so a marker there would lie on the window's edge.
         let margin = time.saturating_sub(from) / 4;
         simulation.tracer.close(subject, time.saturating_add(margin), state, Some(&site))?;

@@ -8,7 +8,7 @@ use warptick_waveforms::{Recorder, Scope};
 
 use super::signals::MOST_SIGNALS;
 use super::tree::{self, Selection};
-use super::{Subject, WaveOptions, problem};
+use super::{Sample, Subject, WaveOptions, problem};
 
 pub(super) struct Capture {
     pub recorder: Recorder,
@@ -58,13 +58,13 @@ impl Capture {
         if next > self.to { u64::MAX } else { next.max(self.from) }
     }
 
-    /// `state` holds from `time` until `next`, so it may be the one that the window opens on.
+    /// A sample before the window may be the one that the window opens on.
     #[inline]
-    pub fn sample(&mut self, time: u64, next: u64, state: &[u8]) -> Result<(), Diagnostic> {
+    pub fn sample(&mut self, &Sample { state, time, next, ref changed }: &Sample) -> Result<(), Diagnostic> {
         if time > self.to || (time < self.from && next <= self.from) {
             return Ok(());
         }
-        self.recorder.sample(time.max(self.from), state).map_err(problem)
+        self.recorder.sample_part(time.max(self.from), state, changed.clone()).map_err(problem)
     }
 
     pub fn close(mut self, time: u64, state: &[u8], failure: Option<Failure>) -> Result<(), Diagnostic> {
