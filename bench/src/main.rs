@@ -1,5 +1,6 @@
 //! Times warptick beside Verilator and Icarus Verilog, on identical sources with identical output.
 
+mod api;
 mod measure;
 mod race;
 mod row;
@@ -67,6 +68,9 @@ struct Arguments {
     /// C++ compilers to run at once [default: one for each core]
     #[arg(long)]
     jobs: Option<usize>,
+    /// Be warptick for one run of this file list in the first of the modes. The rows are then plusargs.
+    #[arg(long, hide = true)]
+    api: Option<PathBuf>,
 }
 
 struct Bench {
@@ -78,6 +82,9 @@ struct Bench {
 
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
+    if let Some(list) = &arguments.api {
+        return api::run(list, arguments.modes[0], &arguments.rows);
+    }
     fs::create_dir_all(&arguments.cache)?;
     let cache = arguments.cache.canonicalize()?;
     let mut rows = row::all(&cache)?;
@@ -163,8 +170,8 @@ impl Bench {
     fn modes(&self, row: &Row) -> impl Iterator<Item = Mode> {
         self.arguments.modes.iter().copied().filter(|&mode| match mode {
             Mode::Icarus => row.icarus,
-            Mode::Vcd | Mode::Fst => !row.timing,
-            Mode::Plain | Mode::Assert => true,
+            Mode::Vcd | Mode::Fst | Mode::Step => !row.timing,
+            Mode::Plain | Mode::Assert | Mode::Coverage => true,
         })
     }
 
@@ -210,7 +217,7 @@ impl Bench {
         let wave = scratch.path().join("wave").with_extension(mode.name());
         let track = Track { tools: &self.tools, row, mode, wave };
         let cycles = (row.cycles as f64 * mode.share() * self.arguments.scale) as u64;
-        let warptick = track.warptick(&self.warptick);
+        let warptick = track.warptick(&self.warptick)?;
         let (peer, peer_cycles, build, compile_seconds) = if mode == Mode::Icarus {
             let (icarus, compile_seconds) = track.icarus(scratch.path())?;
             (icarus, cycles / ICARUS_DIVISOR, None, Some(compile_seconds))

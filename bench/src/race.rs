@@ -43,7 +43,11 @@ struct Lap {
 }
 
 impl Track<'_> {
-    pub fn warptick(&self, binary: &Path) -> Runner {
+    pub fn warptick(&self, binary: &Path) -> Result<Runner> {
+        if matches!(self.mode, Mode::Step | Mode::Coverage) {
+            let arguments = vec!["--modes".into(), self.mode.name(), "--api".into(), self.row.list.clone()];
+            return Ok(Runner { program: std::env::current_exe()?, arguments });
+        }
         let mut arguments = vec!["run".into(), "-f".into(), self.row.list.clone()];
         if self.mode != Mode::Assert {
             arguments.push("--no-assert".into());
@@ -51,7 +55,7 @@ impl Track<'_> {
         if self.mode.writes_waves() {
             arguments.push(format!("--wave={}", self.wave.display()));
         }
-        Runner { program: binary.into(), arguments }
+        Ok(Runner { program: binary.into(), arguments })
     }
 
     pub fn verilated(&self, binary: &Path) -> Runner {

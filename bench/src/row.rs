@@ -17,6 +17,10 @@ pub enum Mode {
     Plain,
     /// With assertions on in both
     Assert,
+    /// Warptick's clock is driven through the Rust API
+    Step,
+    /// Both count lines and branches
+    Coverage,
     /// Both write every signal to a VCD file
     Vcd,
     /// Both write every signal to an FST file
@@ -37,7 +41,8 @@ impl Mode {
     /// The share of a row's cycles that takes about as long in this mode as all of them do in the plain one.
     pub fn share(self) -> f64 {
         match self {
-            Self::Plain | Self::Assert | Self::Icarus => 1.0,
+            Self::Plain | Self::Assert | Self::Step | Self::Icarus => 1.0,
+            Self::Coverage => 0.3,
             Self::Vcd | Self::Fst => 0.05,
         }
     }

@@ -58,6 +58,8 @@ pub struct Verilator<'a> {
 
 impl Verilator<'_> {
     pub fn build(&self, row: &Row, mode: Mode, recipe: &Recipe) -> Result<Build> {
+        // Its clock is always driven from outside.
+        let mode = if mode == Mode::Step { Mode::Plain } else { mode };
         let flags = flags(row, mode, recipe);
         let verilator = || {
             let mut command = self.tools.command("verilator");
@@ -114,6 +116,7 @@ fn flags(row: &Row, mode: Mode, recipe: &Recipe) -> String {
     if recipe.threads > 1 {
         flags.push(format!("--threads {}", recipe.threads));
     }
+    flags.extend((mode == Mode::Coverage).then(|| "--coverage-line".into()));
     if mode.writes_waves() {
         flags.push(format!("--trace-{} {SAME_SIGNALS}", mode.name()));
     }

@@ -157,7 +157,7 @@ pub struct Schedule {
 
 #[derive(Clone, Debug)]
 pub enum Step {
-    /// For each instance of the unit in turn, these groups.
+    /// These groups, each in all the instances of the unit.
     Run { unit: usize, groups: Range<usize> },
     /// Until nothing changes: logic that forms a loop of words, though not of bits, with a place on it.
     Settle(Vec<Step>, Span),

@@ -31,8 +31,9 @@ pub(crate) struct Control {
     pub misguessed: u64,
     /// Loop passes left until `Host::refuel`.
     pub fuel: u64,
-    /// The address of `Host::counts`.
+    /// The addresses of `Host::counts` and `Host::cover`.
     pub counts: usize,
+    pub cover: usize,
 }
 
 /// A system call in the netlist.

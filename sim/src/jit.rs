@@ -12,6 +12,7 @@ mod groups;
 mod memory;
 mod native;
 mod profile;
+mod scatter;
 mod stmts;
 mod time_steps;
 mod tuning;
@@ -46,7 +47,7 @@ use crate::program::Compiled;
 use crate::state::State;
 use crate::threads::Routine;
 use builder::Builder;
-use native::{Callback, Code};
+use native::{Code, Kept};
 use profile::{Counters, Profile};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -185,8 +186,7 @@ impl Job {
 struct Function {
     bytes: Vec<u8>,
     relocations: Vec<ModuleReloc>,
-    #[expect(clippy::vec_box)]
-    callbacks: Vec<Box<Callback>>,
+    kept: Kept,
 }
 
 impl Plan<'_> {
@@ -207,12 +207,12 @@ impl Plan<'_> {
             Job::Group { group, .. } => builder.group_function(group),
             Job::Routine { cell, .. } => builder.routine(cell),
         };
-        let callbacks = builder.finish(result);
+        let kept = builder.finish(result);
         context.compile(&*self.isa, &mut ControlPlane::default()).expect("the generated code is valid");
         let code = context.compiled_code().expect("just compiled");
         let relocations =
             code.buffer.relocs().iter().map(|at| ModuleReloc::from_mach_reloc(at, &context.func, id));
-        Function { bytes: code.code_buffer().to_vec(), relocations: relocations.collect(), callbacks }
+        Function { bytes: code.code_buffer().to_vec(), relocations: relocations.collect(), kept }
     }
 }
 
@@ -249,15 +249,15 @@ impl<'a> Plan<'a> {
                 .expect("a new name")
         };
         let ids: Vec<_> = jobs.iter().map(declare).collect();
-        let (mut code_bytes, mut callbacks) = (vec![0; compiled.netlist.units.len()], Vec::new());
+        let (mut code_bytes, mut kept) = (vec![0; compiled.netlist.units.len()], Vec::new());
         for (at, mut function) in built {
             module
                 .define_function_bytes(ids[at], 32, &function.bytes, &function.relocations)
                 .expect("there is memory for code");
             code_bytes[jobs[at].unit()] += function.bytes.len();
-            callbacks.append(&mut function.callbacks);
+            kept.append(&mut function.kept);
         }
-        (Code::new(module, &ids, callbacks, compiled.layout.size), code_bytes)
+        (Code::new(module, &ids, kept, compiled.layout.size), code_bytes)
     }
 
     fn busy_cells(&self, unit: usize, group: usize) -> u32 {
@@ -267,8 +267,9 @@ impl<'a> Plan<'a> {
 
 impl Jit {
     pub fn new(compiled: &Compiled, wakeups: Wakeups) -> Jit {
-        let (netlist, start, counters) =
-            (&compiled.netlist, Instant::now(), Counters::new(&compiled.netlist));
+        let (netlist, start) = (&compiled.netlist, Instant::now());
+        let is_counted = compiled.options.profile || tuning::is_tunable(netlist);
+        let counters = if is_counted { Counters::new(netlist) } else { Counters::default() };
         let plan = Plan::new(compiled, &wakeups, &counters, None);
         let (code, code_bytes) = plan.build();
         let function = |job| plan.functions.get(&job).copied().unwrap_or(usize::MAX);

@@ -9,8 +9,8 @@ use crate::analysis::RegionIndex;
 use crate::ir::*;
 use crate::netlist::{Cell, Role, Unit};
 
-/// Fewer bits are cheaper to compute than two jumps are.
-const FEWEST_BITS: usize = 16;
+/// Fewer bits are cheaper to compute than two look-ups are.
+const FEWEST_BITS: usize = 8;
 
 /// The value that a bit compares, the conditions beside that, and the constant.
 fn decoded(code: &Code, value: ExprId) -> Option<(ExprId, Vec<ExprId>, u64)> {

@@ -365,6 +365,19 @@ impl Simplifier<'_> {
                 let (a, b) = (self.slice(a, 0, needed), self.slice(b, 0, needed));
                 self.binary(op, a, b)
             }
+            Eq | Ne
+                if let Expr::Binary(And, x, mask) = self.get(a)
+                    && (mask == b || self.is_zero(b))
+                    && let Some(bit) = self
+                        .code
+                        .exprs
+                        .as_const(mask)
+                        .filter(|mask| mask.count_ones() == 1)
+                        .map(Bits::lowest_set) =>
+            {
+                let bit = self.slice(x, bit, 1);
+                if (op == Eq) == (mask == b) { bit } else { self.not(bit) }
+            }
             Eq | Ne if needed == 1 && known_b.is_some() => match (op == Eq) == (known_b == Some(1)) {
                 true => a,
                 false => self.not(a),
@@ -400,6 +413,15 @@ impl Simplifier<'_> {
                 let inverted = (known == a) == self.is_zero(known);
                 let condition = if inverted { self.not(condition) } else { condition };
                 self.binary(if self.is_zero(known) { And } else { Or }, condition, other)
+            }
+            // With no bit set the count is the width, whose low bits are 0 too.
+            (Expr::Binary(Ne, x, zero), Expr::Slice(count, 0), _)
+                if self.is_zero(zero)
+                    && self.is_zero(b)
+                    && self.get(count) == Expr::Unary(LowestSet, x)
+                    && self.width(x).trailing_zeros() >= self.width(a) =>
+            {
+                a
             }
             _ if self.is_zero(b) && self.code.exprs.as_u64(a) == Some(1) => {
                 self.unary(ZeroExtend, condition, self.width(a))

@@ -14,7 +14,7 @@ use warptick_compiler::ir::{Binary, Code, ExprId, Label, VarId};
 use warptick_compiler::netlist::Unit;
 
 use super::groups::{Changes, Running};
-use super::native::{Callback, callback_address};
+use super::native::{Callback, Kept, callback_address};
 use super::{Job, Plan};
 
 pub(super) struct Builder<'a> {
@@ -33,11 +33,15 @@ pub(super) struct Builder<'a> {
     /// How often the code at hand ran in the profile, and whether it lies out of line.
     pub runs: u64,
     pub is_cold: bool,
+    /// The last block in which the cell has raised its own flag.
+    pub again_in: Option<Block>,
     pub changes: Changes,
     /// Cells that are about to run anyway.
     pub unflagged: Vec<usize>,
     /// Differences that are 0 or 1.
     pub single_bits: FxHashSet<Value>,
+    /// For a value cut to a machine width: what it was cut from, and the width. A narrow store needs no cut.
+    untruncated: FxHashMap<Value, (Value, u32)>,
     pub locals: FxHashMap<VarId, Variable>,
     pub labels: FxHashMap<Label, Block>,
     pub bounds: Bounds,
@@ -52,8 +56,7 @@ pub(super) struct Builder<'a> {
     /// The narrow variables that were last read or written, whose values need no load.
     pub recent: Vec<(VarId, Value)>,
     buffer: StackSlot,
-    #[expect(clippy::vec_box)]
-    callbacks: Vec<Box<Callback>>,
+    kept: Kept,
     callback_signature: Option<SigRef>,
     callees: FxHashMap<Job, FuncRef>,
 }
@@ -111,9 +114,11 @@ impl<'a> Builder<'a> {
             running: None,
             runs: 0,
             is_cold: false,
+            again_in: None,
             changes: Changes::default(),
             unflagged: Vec::new(),
             single_bits: FxHashSet::default(),
+            untruncated: FxHashMap::default(),
             locals: FxHashMap::default(),
             labels: FxHashMap::default(),
             bounds: Bounds::default(),
@@ -124,19 +129,18 @@ impl<'a> Builder<'a> {
             splats: FxHashMap::default(),
             recent: Vec::new(),
             buffer,
-            callbacks: Vec::new(),
+            kept: Kept::new(),
             callback_signature: None,
             callees: FxHashMap::default(),
         }
     }
 
-    #[expect(clippy::vec_box)]
-    pub fn finish(mut self, result: Option<Value>) -> Vec<Box<Callback>> {
+    pub fn finish(mut self, result: Option<Value>) -> Kept {
         let result = result.unwrap_or_else(|| self.number(0));
         self.b.ins().return_(&[result]);
         self.b.seal_all_blocks();
         self.b.finalize(self.plan.isa.frontend_config());
-        self.callbacks
+        self.kept
     }
 
     pub fn number(&mut self, value: u64) -> Value {
@@ -149,13 +153,21 @@ impl<'a> Builder<'a> {
         variable
     }
 
+    pub fn add_bits(&mut self, variable: Variable, bits: Value) {
+        let before = self.b.use_var(variable);
+        let after = self.b.ins().bor(before, bits);
+        self.b.def_var(variable, after);
+    }
+
     pub fn truncate(&mut self, value: Value, width: u32) -> Value {
         match width {
             64.. => value,
             _ if let Some(known) = self.as_number(value) => self.number(known & low_mask(width)),
-            32 => {
-                let low = self.b.ins().ireduce(types::I32, value);
-                self.b.ins().uextend(I64, low)
+            8 | 16 | 32 => {
+                let low = self.b.ins().ireduce(Type::int(width as u16).expect("a machine width"), value);
+                let clean = self.b.ins().uextend(I64, low);
+                self.untruncated.insert(clean, (value, width));
+                clean
             }
             _ => self.b.ins().band_imm_u(value, low_mask(width) as i64),
         }
@@ -239,6 +251,8 @@ impl<'a> Builder<'a> {
     }
 
     pub fn store(&mut self, Address(base, offset): Address, bytes: usize, value: Value) {
+        let value =
+            self.untruncated.get(&value).filter(|raw| raw.1 as usize >= 8 * bytes).map_or(value, |raw| raw.0);
         match bytes {
             1 => self.b.ins().istore8(PLAIN, value, base, offset),
             2 => self.b.ins().istore16(PLAIN, value, base, offset),
@@ -337,6 +351,14 @@ impl<'a> Builder<'a> {
         start
     }
 
+    /// Keeps `data` for as long as the code lives, and gives an `address` in it.
+    pub fn keep<T: Send + 'static>(&mut self, data: T, address: impl FnOnce(&T) -> usize) -> Value {
+        let data = Box::new(data);
+        let address = address(&data);
+        self.kept.push(data);
+        self.number(address as u64)
+    }
+
     /// Calls into Rust. Gives whether the caller may go on, and the words of the results.
     pub fn call_back(&mut self, callback: Callback, inputs: &[Value], results: usize) -> (Value, Vec<Value>) {
         self.recent.clear();
@@ -346,8 +368,8 @@ impl<'a> Builder<'a> {
         let zero = self.number(0);
         let words = inputs.iter().chain(std::iter::repeat_n(&zero, results));
         words.enumerate().for_each(|(at, &word)| self.store(buffer.plus(8 * at), 8, word));
-        let callback: *const Callback = &**self.callbacks.push_mut(Box::new(callback));
-        let (callback, target) = (self.number(callback as u64), self.b.ins().iconst(I64, callback_address()));
+        let callback = self.keep(callback, |callback| std::ptr::from_ref(callback).expose_provenance());
+        let target = self.b.ins().iconst(I64, callback_address());
         let signature = *self
             .callback_signature
             .get_or_insert_with(|| self.b.import_signature(signature_with(&*self.plan.isa, 4)));

@@ -1,4 +1,5 @@
-//! Machine code for the phases of a time step, which call the groups that have a flag up.
+//! Machine code for the phases of a time step, which call the groups, and for the loop of a group over the
+//! instances of its unit.
 
 use std::collections::BTreeMap;
 use std::mem::offset_of;
@@ -68,12 +69,13 @@ impl Builder<'_> {
         for step in steps {
             match step {
                 Step::Run { unit, groups } => {
-                    // Neighbouring instances on the same clocks share one loop.
                     let contents = &self.plan.compiled.netlist.units[*unit];
                     let clocked = contents.cells[contents.groups[groups.start].start].is_clocked();
                     let mut first = 0;
                     for alike in contents.fired.chunk_by(|a, b| !clocked || a == b) {
-                        self.instances(*unit, first..first + alike.len(), groups.clone(), ran);
+                        groups
+                            .clone()
+                            .for_each(|group| self.call_group(*unit, group, first..first + alike.len(), ran));
                         first += alike.len();
                     }
                 }
@@ -118,59 +120,72 @@ impl Builder<'_> {
         Some(self.or_all(each))
     }
 
-    fn instances(
-        &mut self,
-        unit: usize,
-        instances: Range<usize>,
-        groups: Range<usize>,
-        ran: Option<Variable>,
-    ) {
+    /// Runs a group in some neighbouring instances, which are on the same clocks.
+    fn call_group(&mut self, unit: usize, group: usize, instances: Range<usize>, ran: Option<Variable>) {
         let (contents, layout) =
             (&self.plan.compiled.netlist.units[unit], &self.plan.compiled.layout.units[unit]);
-        let cells = |group: usize| &contents.cells[contents.groups[group].clone()];
-        let enabled: Vec<_> = groups
-            .clone()
-            .map(|group| self.enabled(cells(group), &contents.fired[instances.start]))
-            .collect();
-        let one = |builder: &mut Self, base: Value| {
-            for (group, enabled) in groups.clone().zip(enabled) {
-                let due = if builder.plan.busy_cells(unit, group) == 0 {
-                    let up = builder.flags_at(base, layout.flags(group));
-                    let mask = enabled.map(|enabled| builder.b.ins().ireduce(I32, enabled));
-                    mask.map_or(up, |mask| builder.b.ins().band(up, mask))
-                } else {
-                    enabled.unwrap_or_else(|| builder.number(1))
-                };
-                let is_rare = cells(group)[0].role == Role::Detector && builder.plan.profile.is_some();
-                builder.when_seldom(is_rare, due, |builder| {
-                    let small = || {
-                        cells(group).iter().map(|cell| size(&contents.code, &cell.body)).sum::<u32>()
-                            <= INLINE_SIZE
-                    };
-                    if cells(group)[0].role == Role::Detector && small() {
-                        builder.group(group, None);
-                    } else {
-                        let argument = enabled.unwrap_or_else(|| builder.number(0));
-                        builder.call(Job::Group { unit, group }, base, argument);
-                    }
-                    let yes = builder.number(1);
-                    ran.into_iter().for_each(|ran| builder.b.def_var(ran, yes));
-                });
-            }
-        };
-        let [first, end] =
-            [instances.start, instances.end].map(|at| self.plus(self.base, layout.base(at) as u64));
-        if instances.len() == 1 {
-            return one(self, first);
+        let cells = &contents.cells[contents.groups[group].clone()];
+        let enabled = self.enabled(cells, &contents.fired[instances.start]);
+        let job = Job::Group { unit, group };
+        if unit > 0 {
+            let first = self.plus(self.base, layout.base(instances.start) as u64);
+            let count = self.number((instances.len() as u64) << 32);
+            let argument = self.or_all(enabled.into_iter().chain([count]));
+            let any = self.call(job, first, argument);
+            return ran.into_iter().for_each(|ran| self.add_bits(ran, any));
         }
-        let cursor = self.variable(first);
+        let (due, detects) = (self.is_due(group, enabled), cells[0].role == Role::Detector);
+        self.when_seldom(detects && self.plan.profile.is_some(), due, |builder| {
+            if detects
+                && cells.iter().map(|cell| size(&contents.code, &cell.body)).sum::<u32>() <= INLINE_SIZE
+            {
+                builder.group(group, None);
+            } else {
+                let argument = enabled.unwrap_or_else(|| builder.number(0));
+                builder.call(job, builder.base, argument);
+            }
+            let yes = builder.number(1);
+            ran.into_iter().for_each(|ran| builder.b.def_var(ran, yes));
+        });
+    }
+
+    /// Not 0 if a group of the instance at hand has anything to do.
+    fn is_due(&mut self, group: usize, enabled: Option<Value>) -> Value {
+        if self.plan.busy_cells(self.number, group) != 0 {
+            return enabled.unwrap_or_else(|| self.number(1));
+        }
+        let up = self.flags_at(self.base, self.plan.compiled.layout.units[self.number].flags(group));
+        let mask = enabled.map(|enabled| self.b.ins().ireduce(I32, enabled));
+        mask.map_or(up, |mask| self.b.ins().band(up, mask))
+    }
+
+    /// The low half of the argument has the enabled cells. Outside the top, the high half says how many instances
+    /// to run the group in, and the result whether it ran in any.
+    pub fn group_function(&mut self, group: usize) -> Option<Value> {
+        let clocked = self.unit.cells[self.unit.groups[group].start].is_clocked();
+        let enabled = clocked.then(|| self.truncate(self.argument, 32));
+        if self.number == 0 {
+            self.group(group, enabled);
+            return None;
+        }
+        let stride = self.plan.compiled.layout.units[self.number].stride as u64;
+        let (count, no) = (self.shr(self.argument, 32), self.number(0));
+        let bytes = self.times(count, stride);
+        let (end, cursor, ran) =
+            (self.b.ins().iadd(self.base, bytes), self.variable(self.base), self.variable(no));
         self.repeat(|builder| {
-            let base = builder.b.use_var(cursor);
-            one(builder, base);
-            let next = builder.b.ins().iadd_imm_u(base, layout.stride as i64);
+            builder.base = builder.b.use_var(cursor);
+            let due = builder.is_due(group, enabled);
+            builder.when(due, |builder| {
+                builder.group(group, enabled);
+                let yes = builder.number(1);
+                builder.b.def_var(ran, yes);
+            });
+            let next = builder.plus(builder.base, stride);
             builder.b.def_var(cursor, next);
             builder.b.ins().icmp(IntCC::NotEqual, next, end)
         });
+        Some(self.b.use_var(ran))
     }
 
     /// Before detectors run, since logic may have given them wrong values.

@@ -46,6 +46,15 @@ impl Builder<'_> {
         let (value, clean) = match self.code.exprs[id] {
             Expr::Const(ref bits) => (self.number(bits.low_u64()), true),
             Expr::Var(_) | Expr::Element(..) => (self.read_word(id, 0), true),
+            // For no bit set, the machine's count has the same low bits as the width.
+            Expr::Slice(count, 0)
+                if let Expr::Unary(Unary::LowestSet, a) = self.code.exprs[count]
+                    && self.width(a) <= 64
+                    && self.width(a).trailing_zeros() >= width =>
+            {
+                let value = self.word(a);
+                (self.b.ins().ctz(value), false)
+            }
             Expr::Slice(a, low) if self.width(a) <= 64 => {
                 let (whole, clean) = self.raw(a);
                 (

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use cranelift_codegen::ir::types::I32;
-use cranelift_codegen::ir::{InstBuilder, Value};
+use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::{Block, InstBuilder, Value};
 use cranelift_frontend::Variable;
 use warptick_compiler::ir::{ExprId, Polled, VarId};
 use warptick_compiler::netlist::Role;
@@ -27,7 +27,7 @@ const BRANCH_FROM: usize = 4;
 pub(super) struct Running {
     group: usize,
     /// The flags of the cells that are still to run in this pass.
-    due: Variable,
+    pub due: Variable,
     /// For clocked cells, those whose events have fired.
     enabled: Option<Value>,
 }
@@ -58,13 +58,6 @@ impl Builder<'_> {
         None
     }
 
-    pub fn group_function(&mut self, group: usize) -> Option<Value> {
-        let clocked = self.unit.cells[self.unit.groups[group].start].is_clocked();
-        let enabled = clocked.then(|| self.b.ins().ireduce(I32, self.argument));
-        self.group(group, enabled);
-        None
-    }
-
     pub fn flags_at(&mut self, base: Value, offset: usize) -> Value {
         let address = self.address(base, offset);
         self.b.ins().load(I32, PLAIN, address.0, address.1)
@@ -79,7 +72,9 @@ impl Builder<'_> {
     pub fn group(&mut self, group: usize, enabled: Option<Value>) {
         let (cells, busy) = (self.unit.groups[group].clone(), self.plan.busy_cells(self.number, group));
         let flags = self.plan.compiled.layout.units[self.number].flags(group);
-        let certain = self.certain_cells(group, enabled);
+        let (enabled, after) =
+            (enabled.map(|enabled| self.b.ins().ireduce(I32, enabled)), self.b.create_block());
+        let certain = self.certain_cells(group, enabled, after);
         let mut due = self.flags_at(self.base, flags);
         let mut left = self.b.ins().iconst(I32, 0);
         if let Some(enabled) = enabled {
@@ -122,11 +117,13 @@ impl Builder<'_> {
             }
         }
         (self.running, self.runs) = (None, around);
+        self.jump(after);
+        self.enter(after);
     }
 
     /// The busy cells that need no test. A clocked group is called only if one of its events has fired; if that
-    /// was not the usual one, the first code takes over.
-    fn certain_cells(&mut self, group: usize, enabled: Option<Value>) -> u32 {
+    /// was not the usual one, the first code runs the group, and this code goes on `after` it.
+    fn certain_cells(&mut self, group: usize, enabled: Option<Value>, after: Block) -> u32 {
         let (cells, busy) =
             (&self.unit.cells[self.unit.groups[group].clone()], self.plan.busy_cells(self.number, group));
         let Some(enabled) =
@@ -144,9 +141,10 @@ impl Builder<'_> {
         self.when_seldom(true, missing, |builder| {
             let busy = builder.b.ins().iconst(I32, i64::from(busy));
             builder.raise(builder.plan.compiled.layout.units[builder.number].flags(group), busy);
-            builder.call_untuned(Job::Group { unit: builder.number, group }, builder.argument);
-            let always = builder.number(1);
-            builder.return_if(always, 0);
+            let enabled = builder.b.ins().uextend(I64, enabled);
+            let in_one_instance = builder.b.ins().bor_imm_u(enabled, 1 << 32);
+            builder.call_untuned(Job::Group { unit: builder.number, group }, in_one_instance);
+            builder.leave_for(after);
         });
         certain
     }
@@ -169,7 +167,7 @@ impl Builder<'_> {
     }
 
     fn cell_in_group(&mut self, cell: usize) {
-        self.cell = Some(cell);
+        (self.cell, self.again_in) = (Some(cell), None);
         for class in [Polled::Restless, Polled::Payload] {
             if self.unit.cells[cell].polled.iter().any(|polled| polled.1 == class) {
                 self.update_armed(class, |builder, armed, own| builder.b.ins().band_not(armed, own));
@@ -200,6 +198,10 @@ impl Builder<'_> {
 
     /// After an effect, a cell of an event or a time step must run at the next one too.
     pub fn run_again(&mut self) {
+        if self.again_in == self.b.current_block() {
+            return;
+        }
+        self.again_in = self.b.current_block();
         if let Some(((group, own), cell)) = self.own_flag().zip(self.cell).filter(|_| !self.runs_anyway())
             && matches!(self.unit.cells[cell].role, Role::Clocked(_) | Role::Postponed | Role::Sample)
         {
@@ -315,12 +317,18 @@ impl Builder<'_> {
         }
     }
 
+    /// Of a word of flags, those whose cells follow the current one in the running group.
+    pub fn still_to_come(&self, word: usize) -> u32 {
+        let layout = &self.plan.compiled.layout.units[self.number];
+        self.own_flag()
+            .filter(|&(group, _)| layout.flags(group) == word)
+            .map_or(0, |(_, flag)| !(flag | (flag - 1)))
+    }
+
     /// Cells later in the running group are reached in this pass. For the others the flag goes to the state.
     fn raise_word(&mut self, word: usize, wakes: Vec<(Option<usize>, u32, Value)>, certain: bool) {
-        let layout = &self.plan.compiled.layout.units[self.number];
-        let own = self.own_flag().filter(|&(group, _)| layout.flags(group) == word).zip(self.running);
-        let later = own.map_or(0, |((_, flag), _)| !(flag | (flag - 1)));
-        let enabled = own.and_then(|(_, running)| running.enabled);
+        let later = self.still_to_come(word);
+        let enabled = self.running.filter(|_| later != 0).and_then(|running| running.enabled);
         let woken = |builder: &mut Self, among: u32| {
             let each = wakes.iter().filter(|wake| wake.1 & among != 0).map(|&(armed, cells, changed)| {
                 if armed.is_none() && !certain && builder.single_bits.contains(&changed) {
@@ -337,11 +345,9 @@ impl Builder<'_> {
             let each: Vec<_> = each.collect();
             (!each.is_empty()).then(|| builder.or_all(each))
         };
-        if let Some((cells, (_, Running { due, .. }))) = woken(self, later).zip(own) {
-            let (cells, before) =
-                (enabled.map_or(cells, |enabled| self.b.ins().band(cells, enabled)), self.b.use_var(due));
-            let after = self.b.ins().bor(before, cells);
-            self.b.def_var(due, after);
+        if let Some((cells, Running { due, .. })) = woken(self, later).zip(self.running) {
+            let cells = enabled.map_or(cells, |enabled| self.b.ins().band(cells, enabled));
+            self.add_bits(due, cells);
         }
         if let Some(cells) = woken(self, if enabled.is_some() { u32::MAX } else { !later }) {
             self.raise(word, cells);

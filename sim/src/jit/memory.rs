@@ -31,10 +31,15 @@ impl Builder<'_> {
         *self.locals.entry(var).or_insert_with(|| self.b.declare_var(I64))
     }
 
-    pub fn start_of(&mut self, var: VarId) -> Address {
+    /// From the start of the instance.
+    pub fn offset_of(&self, var: VarId) -> usize {
         let (netlist, layout) = (&self.plan.compiled.netlist, &self.plan.compiled.layout);
         let location = layout.location(netlist, netlist.home(self.number, 0, var)).expect("in the layout");
-        self.address(self.base, location.offset - layout.units[self.number].start)
+        location.offset - layout.units[self.number].start
+    }
+
+    pub fn start_of(&mut self, var: VarId) -> Address {
+        self.address(self.base, self.offset_of(var))
     }
 
     fn element_at(&mut self, var: VarId, index: Value) -> Address {
@@ -157,7 +162,7 @@ impl Builder<'_> {
         let (first, rest) = (self.b.ins().sshr_imm_u(offset, 6), self.b.ins().bnot(offset));
         let words: Vec<_> = (0..count + usize::from(straddles))
             .map(|at| {
-                let index = self.b.ins().iadd_imm_u(first, at as i64);
+                let index = self.plus(first, at as u64);
                 let inside = len.map(|len| self.is_below(index, len));
                 let index = inside.map_or(index, |inside| self.or_zero(inside, index));
                 let distance = self.shl(index, 3);
@@ -197,9 +202,9 @@ impl Builder<'_> {
         let inside = self.largest(offset).saturating_add(width.into()) <= whole.into();
         if whole <= 64 && width <= 64 {
             let ones = self.number(low_mask(width));
-            let [piece, mask] = [limbs[0], ones].map(|bits| {
-                let bits = self.slide(bits, offset, true, width > 1);
-                if inside { bits } else { self.truncate(bits, whole) }
+            let [piece, mask] = self.piece_and_mask([limbs[0], ones], |builder, bits| {
+                let bits = builder.slide(bits, offset, true, width > 1);
+                if inside { bits } else { builder.truncate(bits, whole) }
             });
             return self.with_target(place, |builder, target| {
                 builder.merge(target, 0, piece, mask, low_mask(whole))
@@ -210,6 +215,20 @@ impl Builder<'_> {
         self.with_target(place, |builder, target| {
             builder.write_window(target, [limbs, masks], by, straddles, inside)
         });
+    }
+
+    /// Moves a value and its mask into `place`. No bits set, or all, need not move.
+    fn piece_and_mask(
+        &mut self,
+        [value, ones]: [Value; 2],
+        mut place: impl FnMut(&mut Self, Value) -> Value,
+    ) -> [Value; 2] {
+        let mask = place(self, ones);
+        match self.as_number(value) {
+            Some(0) => [value, mask],
+            known if known == self.as_number(ones) => [mask, mask],
+            _ => [place(self, value), mask],
+        }
     }
 
     /// Inverts a one-bit variable, if anything needs it.
@@ -281,10 +300,11 @@ impl Builder<'_> {
         if !whole {
             let old = read_old(self);
             let kept = match self.as_number(mask) {
+                _ if piece == mask => old,
                 Some(mask) => self.b.ins().band_imm_u(old, !mask as i64),
                 None => self.b.ins().band_not(old, mask),
             };
-            new = self.b.ins().bor(kept, piece);
+            new = self.or_all([kept, piece]);
         }
         let Some(address) = address else {
             let local = self.local(var);
@@ -318,13 +338,13 @@ impl Builder<'_> {
         let (first, rest) = (self.b.ins().sshr_imm_u(offset, 6), self.b.ins().bnot(offset));
         let (len, count) = (word_count(whole) as u64, sources[0].len());
         for at in 0..count + usize::from(straddles) {
-            let index = self.b.ins().iadd_imm_u(first, at as i64);
+            let index = self.plus(first, at as u64);
             let (below_top, ones, top) = (
                 self.is_below(index, len - 1),
                 self.number(u64::MAX),
                 self.number(low_mask(whole - 64 * (len as u32 - 1))),
             );
-            let exists = if inside { ones } else { self.b.ins().select(below_top, ones, top) };
+            let exists = self.b.ins().select(below_top, ones, top);
             let [piece, mask] = sources.each_ref().map(|words| {
                 let own = words.get(at).map(|&word| self.b.ins().ishl(word, offset));
                 let carried = at.checked_sub(1).map(|lower| {
@@ -332,7 +352,7 @@ impl Builder<'_> {
                     self.b.ins().ushr(halved, rest)
                 });
                 let word = self.or_all(own.into_iter().chain(carried));
-                self.b.ins().band(word, exists)
+                if inside { word } else { self.b.ins().band(word, exists) }
             });
             let distance = self.shl(index, 3);
             let address = target.address.map(|start| Address(self.b.ins().iadd(start.0, distance), start.1));

@@ -1,7 +1,7 @@
 //! The border between Rust and generated code. All of the project's `unsafe` is here.
 //!
 //! Generated code touches only its state, within the layout that it was built for, the `Control` at the start
-//! of its host, the host's counts, and its own stack. It checks every index that it cannot prove to be in range.
+//! of its host, the host's counts and cover points, its own tables and its own stack. It checks every index that it cannot prove to be in range.
 #![allow(unsafe_code)]
 
 use std::mem::ManuallyDrop;
@@ -30,12 +30,13 @@ pub(super) enum Callback {
     NeverSettles(Span),
 }
 
+/// The callbacks and tables whose addresses some code holds.
+pub(super) type Kept = Vec<Box<dyn Send>>;
+
 pub(super) struct Code {
     module: ManuallyDrop<JITModule>,
     entries: Vec<Entry>,
-    /// The code holds their addresses.
-    #[expect(clippy::vec_box)]
-    _callbacks: Vec<Box<Callback>>,
+    _kept: Kept,
     state_size: usize,
 }
 
@@ -44,13 +45,7 @@ unsafe impl Send for Code {}
 unsafe impl Sync for Code {}
 
 impl Code {
-    #[expect(clippy::vec_box)]
-    pub fn new(
-        mut module: JITModule,
-        ids: &[FuncId],
-        callbacks: Vec<Box<Callback>>,
-        state_size: usize,
-    ) -> Code {
+    pub fn new(mut module: JITModule, ids: &[FuncId], kept: Kept, state_size: usize) -> Code {
         module.finalize_definitions().expect("code can be made executable");
         // SAFETY: every function was built with the signature of `Entry`.
         let entry = |&id: &FuncId| unsafe {
@@ -59,7 +54,7 @@ impl Code {
         Code {
             entries: ids.iter().map(entry).collect(),
             module: ManuallyDrop::new(module),
-            _callbacks: callbacks,
+            _kept: kept,
             state_size,
         }
     }
@@ -81,8 +76,9 @@ impl Code {
     ) -> u64 {
         assert!(state.bytes.len() == self.state_size && base < self.state_size);
         let start = state.bytes.as_mut_ptr();
-        (host.state_address, host.control.counts) =
-            (start.addr(), host.counts.as_mut_ptr().expose_provenance());
+        host.state_address = start.addr();
+        host.control.counts = host.counts.as_mut_ptr().expose_provenance();
+        host.control.cover = host.cover.as_mut_ptr().expose_provenance();
         // SAFETY: the state has the layout that the code was built for, and both are borrowed for the call.
         unsafe { self.entries[function](start.add(base), host, argument) }
     }

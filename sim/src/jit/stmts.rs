@@ -44,6 +44,8 @@ impl Builder<'_> {
         match stmt {
             Stmt::Assign { place, value, .. } => self.assign(*place, *value),
             Stmt::If { condition, then, otherwise } => self.either(*condition, then, otherwise),
+            Stmt::Switch { value, arms, default }
+                if default.is_empty() && self.scatter(*value, arms).is_some() => {}
             Stmt::Switch { value, arms, default } => self.switch(*value, arms, default),
             Stmt::For { count: 0, .. } => {}
             Stmt::For { .. } if self.copy_array(stmt).is_some() => {}
@@ -106,7 +108,7 @@ impl Builder<'_> {
     }
 
     /// Jumps, and goes on in a block that nothing reaches.
-    fn leave_for(&mut self, target: Block) {
+    pub fn leave_for(&mut self, target: Block) {
         self.jump(target);
         let unreached = self.b.create_block();
         self.enter(unreached);
@@ -167,6 +169,15 @@ impl Builder<'_> {
         });
     }
 
+    /// Adds 1 to an entry of the list whose address is in a field of the host's `Control`.
+    pub fn count_in(&mut self, field: usize, entry: usize) {
+        let list = self.load(self.control(field), 8);
+        let address = self.address(list, 8 * entry);
+        let before = self.load(address, 8);
+        let after = self.plus(before, 1);
+        self.store(address, 8, after);
+    }
+
     fn burn_fuel(&mut self, span: Span) {
         let tank = self.control(offset_of!(Control, fuel));
         let fuel = self.load(tank, 8);
@@ -189,6 +200,10 @@ impl Builder<'_> {
                 return [offset_of!(Control, misguessed), offset_of!(Control, attention)]
                     .into_iter()
                     .for_each(|field| self.store(self.control(field), 8, yes));
+            }
+            SystemOp::Cover(point) => {
+                self.count_in(offset_of!(Control, cover), point as usize);
+                return self.run_again();
             }
             SystemOp::Time => vec![self.load(self.control(offset_of!(Control, time)), 8)],
             _ => {

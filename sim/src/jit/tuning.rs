@@ -12,6 +12,8 @@ use std::sync::{Arc, LazyLock};
 use std::thread::JoinHandle;
 use std::time::Instant;
 
+use warptick_compiler::Netlist;
+use warptick_compiler::ir::{Stmt, SystemOp, contains};
 use warptick_compiler::netlist::with_deep_stacks;
 
 use super::native::Code;
@@ -56,6 +58,14 @@ impl Tuned {
 
 fn jit_of(compiled: &Compiled) -> &Jit {
     compiled.jit.as_ref().expect("only machine code is tuned")
+}
+
+/// Coverage counts each run of logic, so it would show the needless runs of tuned code.
+pub(super) fn is_tunable(netlist: &Netlist) -> bool {
+    let covers = |stmt: &Stmt| matches!(stmt, Stmt::System(call) if matches!(*call.op, SystemOp::Cover(_)));
+    let mut cells = netlist.units.iter().flat_map(|unit| &unit.cells);
+    netlist.design.cover_points.is_empty()
+        || !cells.any(|cell| cell.is_logic() && contains(&cell.body, &covers))
 }
 
 fn result_of<T>(thread: JoinHandle<T>) -> T {
@@ -108,12 +118,10 @@ pub(crate) struct Tuner {
 
 impl Tuner {
     pub fn new(compiled: &Arc<Compiled>) -> Tuner {
-        // Coverage must not count the needless runs of busy cells.
-        let has_coverage = !compiled.netlist.design.cover_points.is_empty();
         RUNS.fetch_add(1, Relaxed);
         Tuner {
             running: compiled.clone(),
-            due: if compiled.jit.is_none() || has_coverage { u64::MAX } else { INTERVAL },
+            due: if compiled.jit.is_some() && is_tunable(&compiled.netlist) { INTERVAL } else { u64::MAX },
             stage: Stage::Starting,
             since: (Instant::now(), 0, 0),
             tuned_stretch: FIRST_TUNED,

@@ -1,7 +1,7 @@
 //! Machine code that searches, updates and copies small arrays a vector at a time.
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I8X16, I32, I64, I64X2};
+use cranelift_codegen::ir::types::{I8X16, I64, I64X2};
 use cranelift_codegen::ir::{Endianness, InstBuilder, MemFlagsData, Type, Value};
 use warptick_compiler::analysis::{VECTOR_BYTES, VectorLoop};
 use warptick_compiler::eval::low_mask;
@@ -71,8 +71,7 @@ impl Builder<'_> {
         let mut word = self.number(0);
         for passes in all {
             let holds = self.lane_mask(passes, of.value);
-            let bits = self.b.ins().vhigh_bits(I32, holds);
-            let bits = self.b.ins().uextend(I64, bits);
+            let bits = self.b.ins().vhigh_bits(I64, holds);
             let bits = self.shl(bits, (passes.at as u64 / of.lane_bytes) as u32);
             let bits = if passes.is_half() { self.truncate(bits, of.count as u32) } else { bits };
             word = self.or_all([word, bits]);

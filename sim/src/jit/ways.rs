@@ -34,11 +34,7 @@ impl Builder<'_> {
     /// Builds a cell's body, or a block within one.
     pub fn counted(&mut self, block: &[Stmt]) {
         if let Some(counter) = self.plan.counters.of(block).filter(|_| self.plan.profile.is_none()) {
-            let counts = self.load(self.control(offset_of!(Control, counts)), 8);
-            let address = self.address(counts, 8 * counter);
-            let runs = self.load(address, 8);
-            let runs = self.b.ins().iadd_imm_u(runs, 1);
-            self.store(address, 8, runs);
+            self.count_in(offset_of!(Control, counts), counter);
         }
         let (around, runs) = (self.runs, self.runs_of(block));
         self.runs = runs;
