@@ -101,6 +101,10 @@ impl Gpu {
             wave,
             ..RunOptions::default()
         });
+        if let Some(cause) = outcome.failures.first().filter(|_| outcome.wave_refused) {
+            let refusal = Error::refused(&cause.message);
+            return Err(cause.help.iter().fold(refusal, Error::help));
+        }
 
         let mut failures = failures(&self.program, &outcome);
         failures.extend(

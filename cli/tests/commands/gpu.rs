@@ -94,6 +94,7 @@ fn bad_input_is_refused_with_its_place() {
     project.warptick("gpu cut.traceg").exits(2).says("give it with `--trace`");
     project.warptick("gpu prempt").exits(2).says("did you mean `preempt`?");
     project.warptick("gpu mix.toml --report mix.toml").exits(2).says("ends in .html");
+    project.warptick("gpu mix.toml --wave mix.vcd --wave-scope nowhere").exits(2).says("`nowhere`");
 }
 
 #[test]
