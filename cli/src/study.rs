@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use warptick_studies::study::{self, Findings, Setup};
-use warptick_studies::{App, Error, Kernel, Lab, Result, Scenario, Settings, examples, kernel};
+use warptick_studies::{App, Error, Kernel, Lab, Place, Result, Scenario, Settings, examples, kernel};
 
 use crate::Verdict;
 use crate::lab::{conclude, print, report_path, watch};
@@ -70,7 +70,10 @@ impl StudyArgs {
             }
             _ => Scenario::new("pascal", vec![App::of_trace(subject)]),
         };
-        scenario.preset = self.preset.clone().unwrap_or(scenario.preset);
+        if let Some(preset) = &self.preset {
+            scenario.preset.clone_from(preset);
+            scenario.place.overridden(&["preset"], Place::default());
+        }
         study::predictions(lab, &scenario)
     }
 }

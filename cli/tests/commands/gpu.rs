@@ -95,6 +95,8 @@ fn bad_input_is_refused_with_its_place() {
     project.warptick("gpu prempt").exits(2).says("did you mean `preempt`?");
     project.warptick("gpu mix.toml --report mix.toml").exits(2).says("ends in .html");
     project.warptick("gpu mix.toml --wave mix.vcd --wave-scope nowhere").exits(2).says("`nowhere`");
+    let answer = project.warptick("study mdm --predict mix.toml --preset k21").exits(2).says("`k21`");
+    assert!(!answer.stderr.contains("mix.toml"), "the flag is at fault, not the file");
 }
 
 #[test]
