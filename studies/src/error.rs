@@ -38,6 +38,11 @@ impl Error {
         move |cause| Self::refused(format!("cannot {verb} {}: {cause}", path.display()))
     }
 
+    /// Refuses a `name` that is none of the `known` ones of its `kind`, with the nearest as the hint.
+    pub(crate) fn unknown(kind: &str, name: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        Self::refused(format!("unknown {kind} `{name}`")).suggest(name, known)
+    }
+
     /// Adds what the user can do about it.
     pub fn help(self, help: impl Display) -> Self {
         Self { help: Some(help.to_string()), ..self }

@@ -145,8 +145,5 @@ pub(crate) fn adopt(mut kernels: Kernels, file: &Place) -> Result<Kernels> {
 }
 
 pub(crate) fn find(kernels: &Kernels, name: &str) -> Result<Kernel> {
-    kernels
-        .get(name)
-        .cloned()
-        .ok_or_else(|| Error::refused(format!("unknown kernel `{name}`")).suggest(name, kernels.keys()))
+    kernels.get(name).cloned().ok_or_else(|| Error::unknown("kernel", name, kernels.keys()))
 }

@@ -129,19 +129,19 @@ impl Lab {
 
     /// Checks a scenario against its GPU and makes it ready to run or to walk. Nothing is compiled.
     pub fn workload(&self, scenario: &Scenario) -> Result<Workload> {
-        let unknown = |what: &str, name: &str| Error::refused(format!("unknown {what} `{name}`"));
         let preset = self.rtl.parameters(&scenario.preset).map_err(|_| {
-            scenario
-                .place
-                .key("preset")
-                .locate(unknown("preset", &scenario.preset).suggest(&scenario.preset, self.rtl.presets()))
+            scenario.place.key("preset").locate(Error::unknown(
+                "preset",
+                &scenario.preset,
+                self.rtl.presets(),
+            ))
         })?;
         let place = scenario.place.key("parameters");
         let mut parameters = preset.clone();
         for (name, &value) in &scenario.parameters {
             let range = OVERRIDE_RANGES.iter().find(|(names, ..)| names.contains(&name.as_str()));
             place.check(name, value, range.map_or(0..=i32::MAX as u32, |&(_, least, most)| least..=most))?;
-            let missing = || place.key(name).locate(unknown("parameter", name).suggest(name, preset.keys()));
+            let missing = || place.key(name).locate(Error::unknown("parameter", name, preset.keys()));
             *parameters.get_mut(name).ok_or_else(missing)? = value.into();
         }
         for (name, least, most) in PARAMETER_RANGES {

@@ -157,9 +157,7 @@ pub(crate) fn parse<T: DeserializeOwned>(name: &str, text: &str) -> Result<(T, P
 fn explain(message: &str) -> Error {
     let mut quoted = message.split('`').skip(1).step_by(2);
     match quoted.next() {
-        Some(key) if message.starts_with("unknown field") => {
-            Error::refused(format!("unknown key `{key}`")).suggest(key, quoted)
-        }
+        Some(key) if message.starts_with("unknown field") => Error::unknown("key", key, quoted),
         _ => Error::refused(message),
     }
 }

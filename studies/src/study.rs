@@ -43,8 +43,7 @@ pub struct Setup {
 
 /// Runs the study called `name`.
 pub fn run(lab: &Lab, name: &str, setup: &Setup) -> Result<Findings> {
-    let unknown =
-        || Error::refused(format!("unknown study `{name}`")).suggest(name, STUDIES.map(|(name, _)| name));
+    let unknown = || Error::unknown("study", name, STUDIES.map(|(name, _)| name));
     let (_, study) = STUDIES.iter().find(|(known, _)| *known == name).ok_or_else(unknown)?;
     if setup.kernels.is_some() && !TAKE_KERNELS.contains(&name) {
         return Err(Error::refused(format!("`{name}` has kernels of its own"))

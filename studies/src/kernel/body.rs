@@ -136,7 +136,7 @@ impl<'a> Parser<'a> {
     fn instruction(&mut self, destination: Option<&str>, name: &str, operands: &[&'a str]) -> Result<Line> {
         let Some(&(_, op)) = OPS.iter().find(|(known, _)| *known == name) else {
             let known = OPS.iter().map(|(known, _)| *known).chain(["loop", "end"]);
-            return Err(Error::refused(format!("unknown instruction `{name}`")).suggest(name, known));
+            return Err(Error::unknown("instruction", name, known));
         };
         if destination.is_some() && matches!(op, Op::Store | Op::Barrier | Op::Fence | Op::Yield | Op::HostIo)
         {
@@ -235,7 +235,7 @@ impl<'a> Options<'a> {
             }
             _ => {
                 let known = ["stream", "strided", "tile", "table", "gather", "rows"];
-                return Err(Error::refused(format!("unknown access pattern `{name}`")).suggest(name, known));
+                return Err(Error::unknown("access pattern", name, known));
             }
         })
     }

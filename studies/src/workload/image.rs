@@ -96,20 +96,19 @@ impl Image {
 
     fn header(&mut self, workload: &Workload, host: &Description, bounded: bool) -> Result<()> {
         let scenario = &workload.scenario;
-        let unknown = |what: &str, name: &str| Error::refused(format!("unknown {what} `{name}`"));
         if !host.policies.contains(&scenario.policy) {
-            return Err(scenario
-                .place
-                .key("policy")
-                .locate(unknown("policy", &scenario.policy).suggest(&scenario.policy, &host.policies)));
+            return Err(scenario.place.key("policy").locate(Error::unknown(
+                "policy",
+                &scenario.policy,
+                &host.policies,
+            )));
         } else if scenario.policy.len() > POLICY_NAME_BYTES {
             return Err(Error::refused(format!(
                 "a policy's name may have at most {POLICY_NAME_BYTES} characters"
             )));
         }
         let Some(mechanism) = host.mechanisms.iter().position(|known| *known == scenario.mechanism) else {
-            let error =
-                unknown("mechanism", &scenario.mechanism).suggest(&scenario.mechanism, &host.mechanisms);
+            let error = Error::unknown("mechanism", &scenario.mechanism, &host.mechanisms);
             return Err(scenario.place.key("mechanism").locate(error));
         };
         let grids = workload.apps.iter().flat_map(|process| &process.grids);
@@ -125,11 +124,11 @@ impl Image {
         self.field("knobs", scenario.settings.len());
         for (name, value) in &scenario.settings {
             let Some(knob) = host.knobs.iter().position(|known| known == name) else {
-                return Err(scenario
-                    .place
-                    .key("settings")
-                    .key(name)
-                    .locate(unknown("setting", name).suggest(name, &host.knobs)));
+                return Err(scenario.place.key("settings").key(name).locate(Error::unknown(
+                    "setting",
+                    name,
+                    &host.knobs,
+                )));
             };
             self.field("knob", knob);
             self.field("value", value);
