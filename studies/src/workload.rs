@@ -1,12 +1,14 @@
 //! A scenario's applications, checked against one GPU and ready to run: grids sized, addresses laid out, traces imported.
 
 mod image;
+mod parameters;
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
+pub use warptick_hw::Parameters;
+use warptick_hw::Rtl;
 
 pub(crate) use self::image::{Goal, Image};
 use crate::instruction::{Instruction, LINE_BYTES, WARP_THREADS};
@@ -23,9 +25,6 @@ const DEFAULT_CYCLES_FOR_TRACED_INSTRUCTION: u64 = 100;
 /// Poisson arrivals with no count repeat after this many.
 const POISSON_GAPS: u32 = 16384;
 const MAX_CONTEXT_LINES: u32 = 4095;
-
-/// The GPU's parameters, by their names in snake case.
-pub type Parameters = BTreeMap<String, i64>;
 
 /// A scenario that is ready to run.
 #[derive(Clone, Debug)]
@@ -176,16 +175,26 @@ impl Process {
     }
 }
 
+/// Gives the trace at a path, imported.
+type Import<'a> = &'a dyn Fn(&Path) -> Result<Arc<Trace>>;
+
+impl Workload {
+    pub(crate) fn new(scenario: &Scenario, rtl: &Rtl, import: Import) -> Result<Self> {
+        let (preset, parameters) = parameters::resolve(scenario, rtl)?;
+        Builder { scenario, preset, parameters, import }.build()
+    }
+}
+
 /// What a workload needs to know beyond its scenario.
-pub(crate) struct Builder<'a> {
-    pub scenario: &'a Scenario,
-    pub preset: Parameters,
-    pub parameters: Parameters,
-    pub import: &'a dyn Fn(&Path) -> Result<Arc<Trace>>,
+struct Builder<'a> {
+    scenario: &'a Scenario,
+    preset: Parameters,
+    parameters: Parameters,
+    import: Import<'a>,
 }
 
 impl Builder<'_> {
-    pub fn build(self) -> Result<Workload> {
+    fn build(self) -> Result<Workload> {
         let scenario = self.scenario;
         let place = &scenario.place;
         if scenario.apps.is_empty() {
