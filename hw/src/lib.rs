@@ -27,7 +27,7 @@ pub enum Error {
     #[error("there is no preset `{name}`; the presets are {}", known.join(", "))]
     UnknownPreset { name: String, known: Vec<String> },
     #[error("{PRESETS} has no parameter `{name}`")]
-    UnknownParameter { name: String, known: Vec<String> },
+    UnknownParameter { name: String },
     #[error("`{name}` is {value}, but a parameter is from 0 to {}", i32::MAX)]
     OutOfRange { name: String, value: i64 },
 }

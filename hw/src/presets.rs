@@ -68,7 +68,7 @@ pub fn configure(table: &str, preset: &str, overrides: &Parameters) -> Result<St
     let known = parameters(table, preset)?;
     for (name, &value) in overrides {
         if !known.contains_key(name) {
-            return Err(Error::UnknownParameter { name: name.clone(), known: known.into_keys().collect() });
+            return Err(Error::UnknownParameter { name: name.clone() });
         }
         if !(0..=i64::from(i32::MAX)).contains(&value) {
             return Err(Error::OutOfRange { name: name.clone(), value });
