@@ -11,7 +11,7 @@ use warptick_studies::{
 
 use crate::Verdict;
 use crate::lab::{conclude, print, report_path, watch};
-use crate::run::EngineName;
+use crate::simulation::EngineName;
 use crate::terminal::tell;
 use crate::wave::WaveArgs;
 

@@ -10,6 +10,7 @@ mod interrupt;
 mod lab;
 mod netlist;
 mod run;
+mod simulation;
 mod sources;
 mod study;
 mod sweep;

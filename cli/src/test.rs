@@ -14,7 +14,7 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
-use crate::run::SimulationArgs;
+use crate::simulation::SimulationArgs;
 use crate::sources::SourceArgs;
 use crate::{Verdict, terminal};
 use execute::Report;

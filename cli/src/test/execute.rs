@@ -17,7 +17,7 @@ use warptick_sim::{BuildOptions, End, Outcome, Output, Program, Replay, RunOptio
 use super::TestArgs;
 use super::coverage::Coverage;
 use super::discover::Testbench;
-use crate::run::{EngineName, early_end, hang};
+use crate::simulation::{EngineName, early_end, hang};
 use crate::{Verdict, terminal, wave};
 
 /// How much of a failed run is shown.
