@@ -10,7 +10,7 @@ use warptick_studies::{
 };
 
 use crate::Verdict;
-use crate::lab::{conclude, print, report_path, watch};
+use crate::lab::{LabArgs, conclude, create_folder_of, print, watch};
 use crate::simulation::EngineName;
 use crate::terminal::tell;
 use crate::wave::WaveArgs;
@@ -47,15 +47,8 @@ pub struct GpuArgs {
     /// Override the scenario's cycle limit
     #[arg(long, value_name = "N")]
     max_cycles: Option<u64>,
-    /// Use this edited copy of the RTL, as `warptick init` makes
-    #[arg(long, value_name = "DIR")]
-    hw: Option<PathBuf>,
-    /// Print one JSON object instead of tables
-    #[arg(long)]
-    json: bool,
-    /// Write a self-contained HTML report
-    #[arg(long, value_name = "OUT.html", value_parser = report_path)]
-    report: Option<PathBuf>,
+    #[command(flatten)]
+    common: LabArgs,
     /// Write the shared run as a folder for any simulator; it is run here only if other output is asked for
     #[arg(long, value_name = "DIR")]
     export: Option<PathBuf>,
@@ -87,7 +80,7 @@ pub fn gpu(args: &GpuArgs) -> anyhow::Result<Verdict> {
 impl GpuArgs {
     fn run(&self) -> Result<()> {
         let lab = Lab::open(
-            self.hw.as_deref(),
+            self.common.hw.as_deref(),
             Settings { engine: self.engine.into(), assertions: !self.no_assert, ..Settings::default() },
         )?;
         if self.list {
@@ -99,10 +92,8 @@ impl GpuArgs {
                 "`--wave` and `--export` take one run, but several policies were given",
             ));
         }
-        // A long run must not end with nowhere to write.
-        for folder in [&self.report, &self.wave.wave].into_iter().flatten().filter_map(|path| path.parent()) {
-            std::fs::create_dir_all(folder).map_err(Error::file("create", folder))?;
-        }
+        create_folder_of(self.common.report.as_deref())?;
+        create_folder_of(self.wave.wave.as_deref())?;
         let measurements = watch(&lab, &String::new, || self.measure(&lab, &scenarios))?;
         if measurements.is_empty() { Ok(()) } else { self.present(&measurements) }
     }
@@ -157,7 +148,7 @@ impl GpuArgs {
         if let Some(folder) = &self.export {
             lab.export(&scenarios[0], folder)?;
             tell(&format!("Exported. In {}, run: warptick run -f files.f --top tb\n", folder.display()));
-            if !self.json && self.report.is_none() && self.wave.wave.is_none() {
+            if !self.common.json && self.common.report.is_none() && self.wave.wave.is_none() {
                 return Ok(Vec::new());
             }
         }
@@ -169,13 +160,13 @@ impl GpuArgs {
             None => None,
         };
         let failure_wave = (scenarios.len() == 1 && !self.no_failure_wave).then(|| "gpu.failure.vcd".into());
-        let options = Options { timeline: self.report.is_some(), wave, failure_wave };
+        let options = Options { timeline: self.common.report.is_some(), wave, failure_wave };
         scenarios.par_iter().map(|scenario| lab.measure(scenario, &options)).collect()
     }
 
     fn present(&self, measurements: &[Measurement]) -> Result<()> {
         let summaries: Vec<_> = measurements.iter().map(|measurement| &measurement.summary).collect();
-        if self.json {
+        if self.common.json {
             let text = match summaries[..] {
                 [only] => serde_json::to_string_pretty(only),
                 _ => serde_json::to_string_pretty(
@@ -190,10 +181,7 @@ impl GpuArgs {
         for note in summaries.iter().flat_map(|summary| report::notes(summary)) {
             tell(&format!("note: {note}\n"));
         }
-        if let Some(path) = &self.report {
-            std::fs::write(path, report::page(measurements).html()).map_err(Error::file("write", path))?;
-            tell(&format!("Report: {}\n", path.display()));
-        }
+        self.common.write_report(|| report::page(measurements))?;
         if let Some(path) = &self.wave.wave {
             tell(&format!("Waveform: {0} (open it with `warptick view {0}`)\n", path.display()));
         }

@@ -1,11 +1,12 @@
-//! What the GPU's commands share: a line of progress, Ctrl-C, and how their errors are shown.
+//! What the GPU's commands share: flags, a line of progress, Ctrl-C, and how their errors are shown.
 
+use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use indicatif::ProgressBar;
-use warptick_studies::report::count;
+use warptick_studies::report::{Page, count};
 use warptick_studies::{Error, Lab, Result};
 
 use crate::terminal::{self, tell};
@@ -14,6 +15,35 @@ use crate::{Verdict, interrupt};
 const TICK: Duration = Duration::from_millis(200);
 /// Without a terminal, progress is a line this often.
 const LOG_INTERVAL: Duration = Duration::from_secs(10);
+
+#[derive(clap::Args)]
+pub struct LabArgs {
+    /// Use this edited copy of the RTL, as `warptick init` makes
+    #[arg(long, value_name = "DIR")]
+    pub hw: Option<PathBuf>,
+    /// Print one JSON object instead of tables
+    #[arg(long)]
+    pub json: bool,
+    /// Write a self-contained HTML report
+    #[arg(long, value_name = "OUT.html", value_parser = report_path)]
+    pub report: Option<PathBuf>,
+}
+
+impl LabArgs {
+    /// Writes the page, if a report was asked for.
+    pub fn write_report(&self, page: impl FnOnce() -> Page) -> Result<()> {
+        let Some(path) = &self.report else { return Ok(()) };
+        std::fs::write(path, page().html()).map_err(Error::file("write", path))?;
+        tell(&format!("Report: {}\n", path.display()));
+        Ok(())
+    }
+}
+
+/// Creates the folder of an output file beforehand, so that a long run does not end with nowhere to write.
+pub fn create_folder_of(output: Option<&Path>) -> Result<()> {
+    let Some(folder) = output.and_then(Path::parent) else { return Ok(()) };
+    std::fs::create_dir_all(folder).map_err(Error::file("create", folder))
+}
 
 /// Runs `work`, and meanwhile shows `status` and the lab's progress on standard error. Ctrl-C ends the work with an error.
 pub fn watch<T>(
@@ -61,7 +91,7 @@ pub fn conclude(result: Result<()>) -> anyhow::Result<Verdict> {
 }
 
 /// The name keeps `--report *.toml` from overwriting a scenario.
-pub fn report_path(text: &str) -> Result<std::path::PathBuf, &'static str> {
+fn report_path(text: &str) -> Result<PathBuf, &'static str> {
     let is_page = [".html", ".htm"].iter().any(|ending| text.to_ascii_lowercase().ends_with(ending));
     is_page.then(|| text.into()).ok_or("a report's name ends in .html")
 }

@@ -6,7 +6,7 @@ use warptick_studies::study::{self, Findings, Setup};
 use warptick_studies::{App, Error, Kernel, Lab, Place, Result, Scenario, Settings, examples, kernel};
 
 use crate::Verdict;
-use crate::lab::{conclude, print, report_path, watch};
+use crate::lab::{LabArgs, conclude, create_folder_of, print, watch};
 
 #[derive(clap::Args)]
 pub struct StudyArgs {
@@ -24,15 +24,8 @@ pub struct StudyArgs {
     /// The GPU to predict for [default: the scenario's, or pascal]
     #[arg(long, requires = "predict")]
     preset: Option<String>,
-    /// Use this edited copy of the RTL, as `warptick init` makes
-    #[arg(long, value_name = "DIR")]
-    hw: Option<PathBuf>,
-    /// Print one JSON object instead of tables
-    #[arg(long)]
-    json: bool,
-    /// Write a self-contained HTML report with plots
-    #[arg(long, value_name = "OUT.html", value_parser = report_path)]
-    report: Option<PathBuf>,
+    #[command(flatten)]
+    common: LabArgs,
 }
 
 pub fn study(args: &StudyArgs) -> anyhow::Result<Verdict> {
@@ -41,17 +34,11 @@ pub fn study(args: &StudyArgs) -> anyhow::Result<Verdict> {
 
 impl StudyArgs {
     fn run(&self) -> Result<()> {
-        let lab = Lab::open(self.hw.as_deref(), Settings::default())?;
-        if let Some(folder) = self.report.as_ref().and_then(|path| path.parent()) {
-            std::fs::create_dir_all(folder).map_err(Error::file("create", folder))?;
-        }
+        let lab = Lab::open(self.common.hw.as_deref(), Settings::default())?;
+        create_folder_of(self.common.report.as_deref())?;
         let findings = watch(&lab, &String::new, || self.find(&lab))?;
-        print(&if self.json { format!("{:#}\n", findings.json()) } else { findings.to_string() })?;
-        if let Some(path) = &self.report {
-            std::fs::write(path, findings.page().html()).map_err(Error::file("write", path))?;
-            eprintln!("Report: {}", path.display());
-        }
-        Ok(())
+        print(&if self.common.json { format!("{:#}\n", findings.json()) } else { findings.to_string() })?;
+        self.common.write_report(|| findings.page())
     }
 
     fn find(&self, lab: &Lab) -> Result<Findings> {
