@@ -43,7 +43,7 @@ impl<'a> Elaborator<'a> {
         outcome
     }
 
-    fn stop_unless(&mut self, condition: ExprId, exit: Label) {
+    pub fn stop_unless(&mut self, condition: ExprId, exit: Label) {
         let (stop, jump) = (self.exprs().not(condition), self.go_to(exit));
         self.branch(stop, vec![jump], Block::new());
     }

@@ -12,7 +12,7 @@ use super::super::value::{Reference, Target, Value};
 use super::convert::queue_of;
 use super::{Term, apply, literal};
 use crate::Bits;
-use crate::ir::{Binary, Edit, ExprId, Label, Method, Stmt, Task, Timing};
+use crate::ir::{Binary, Edit, Method, Stmt, Task, Timing};
 
 #[rustfmt::skip]
 pub(super) const ARRAY_METHODS: &[&str] = &[
@@ -31,19 +31,6 @@ struct Criterion<'a> {
 }
 
 impl<'a> Elaborator<'a> {
-    /// Emits a loop, which `body` leaves through the label that it gets.
-    pub fn endless(&mut self, span: Span, body: impl FnOnce(&mut Self, Label) -> Result<()>) -> Result<()> {
-        let label = self.code().label();
-        let body = self.block_of(|this| body(this, label))?;
-        self.emit(Stmt::Labelled { label, body: vec![Stmt::Loop { body, span }] });
-        Ok(())
-    }
-
-    pub fn leave_unless(&mut self, condition: ExprId, exit: Label) {
-        let is_over = self.exprs().not(condition);
-        self.emit(Stmt::when(is_over, vec![Stmt::Break(exit)]));
-    }
-
     pub fn read_term(&mut self, reference: &Reference, span: Span) -> Result<Term> {
         let value = self.read(reference)?;
         self.term(&value, span)
@@ -58,10 +45,10 @@ impl<'a> Elaborator<'a> {
         let counter = self.scratch_object(Type::INT);
         let position = self.read(&counter)?;
         let bits = self.bits(&position, span)?;
-        self.endless(span, |this, exit| {
+        self.until_exit(span, |this, exit| {
             let size = this.object_size(&base, span)?;
             let is_inside = this.exprs().binary(Binary::Lt, bits, size);
-            this.leave_unless(is_inside, exit);
+            this.stop_unless(is_inside, exit);
             let element = this.element_at(&base, Term::Number(bits));
             body(this, Reference { read_only: Some("a loop variable"), ..counter.clone() }, element)?;
             let next = this.exprs().with_number(Binary::Add, bits, 1);
@@ -88,9 +75,9 @@ impl<'a> Elaborator<'a> {
         };
         let map = self.slot(base).term;
         advance(self, vec![map.clone()])?;
-        self.endless(span, |this, exit| {
+        self.until_exit(span, |this, exit| {
             let found = this.code().read(found);
-            this.leave_unless(found, exit);
+            this.stop_unless(found, exit);
             let stored = this.read(&key).and_then(|key| this.ordered(key, span))?;
             let stored = this.term(&stored, span)?;
             let element = this.element_at(base, stored.clone());

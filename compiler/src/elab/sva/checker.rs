@@ -160,7 +160,7 @@ impl<'a> Elaborator<'a> {
             let count = self.code().read(var);
             let (any, fewer) = (self.exprs().any(count), self.exprs().with_number(Binary::Sub, count, 1));
             let body = self.block_of(|this| {
-                this.endless(span, |this, exit| {
+                this.until_exit(span, |this, exit| {
                     this.emit(Stmt::set(var, fewer));
                     if reading.is_cover {
                         this.cover(span, CoverKind::Statement);
@@ -170,7 +170,7 @@ impl<'a> Elaborator<'a> {
                         None if reading.is_cover => {}
                         None => this.assertion_failure(assertion, &reading.booleans)?,
                     }
-                    this.leave_unless(any, exit);
+                    this.stop_unless(any, exit);
                     Ok(())
                 })
             })?;

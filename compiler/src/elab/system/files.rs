@@ -184,9 +184,9 @@ impl<'a> Elaborator<'a> {
         let radix = if call.name.ends_with('h') { 16 } else { 2 };
         self.act(Task::LoadStart { radix, row: memory.row }, &terms, span);
         let width = memory.word.width;
-        self.endless(span, |this, exit| {
+        self.until_exit(span, |this, exit| {
             let [is_given, place, word] = this.task(Task::LoadNext { width }, &[], [1, 64, width], span);
-            this.leave_unless(is_given, exit);
+            this.stop_unless(is_given, exit);
             let target = this.memory_word(&memory, place, span)?;
             this.assign(&Target::from(target), Value::new(memory.word.clone(), word), Timing::Blocking, span)
         })?;
@@ -214,9 +214,9 @@ impl<'a> Elaborator<'a> {
         let [start, count] = [first, rows].map(|value| exprs.with_number(Binary::Mul, value, memory.row));
         let step = self.save(step);
         self.at.out.extend([Stmt::set(var, start), Stmt::set(remaining, count)]);
-        self.endless(span, |this, exit| {
+        self.until_exit(span, |this, exit| {
             let any = this.exprs().any(left);
-            this.leave_unless(any, exit);
+            this.stop_unless(any, exit);
             let word = this.memory_word(memory, place, span)?;
             body(this, word, exit)?;
             let (next, fewer) = (
@@ -304,14 +304,14 @@ impl<'a> Elaborator<'a> {
             this.each_word(&memory, [first, memory.bounds[1]], span, |this, word, exit| {
                 if let Some(limit) = limit {
                     let has_room = this.exprs().binary(Binary::SignedLt, total, limit);
-                    this.leave_unless(has_room, exit);
+                    this.stop_unless(has_room, exit);
                 }
                 let count = read(this, word.into())?;
                 let wide_count = this.exprs().resize(count, 64, false);
                 let sum = this.exprs().binary(Binary::Add, total, wide_count);
                 this.emit(Stmt::set(var, sum));
                 let is_whole = this.exprs().with_number(Binary::Eq, count, bytes);
-                this.leave_unless(is_whole, exit);
+                this.stop_unless(is_whole, exit);
                 Ok(())
             })
         })?;

@@ -216,9 +216,9 @@ impl<'a> Elaborator<'a> {
                     [Binary::Add, Binary::Sub].map(|op| self.exprs().with_number(op, owed, 1));
                 self.emit(Stmt::set(var, more));
                 self.process(ir::Kind::Postponed, span, |this| {
-                    this.endless(span, |this, exit| {
+                    this.until_exit(span, |this, exit| {
                         let any = this.exprs().any(owed);
-                        this.leave_unless(any, exit);
+                        this.stop_unless(any, exit);
                         this.emit(Stmt::set(var, fewer));
                         this.print_now(family, call, |_, _| Ok(None))
                     })
