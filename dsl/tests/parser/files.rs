@@ -1,3 +1,5 @@
+//! Sources on disk: folders, includes and libraries.
+
 use std::fs;
 use std::path::Path;
 

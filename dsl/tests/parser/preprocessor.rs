@@ -1,3 +1,5 @@
+//! Macros, conditionals and the other directives.
+
 use warptick_dsl::ast::{ItemKind, Timescale};
 
 use crate::{accepted, modules, parse};

@@ -1,3 +1,5 @@
+//! The shape of the tree that each construct gives.
+
 use warptick_dsl::ast::*;
 
 use crate::{accepted, modules, parse};
