@@ -5,6 +5,7 @@
 
 mod aliases;
 mod checks;
+mod coverage;
 mod deferred;
 mod events;
 mod flatten;
@@ -76,7 +77,16 @@ pub(crate) fn lower(design: Arc<Design>, options: &NetlistOptions) -> Result<Net
         |stmt: &Stmt| matches!(*stmt, Stmt::Delay(ticks) if units[0].code.exprs.as_u64(ticks) == Some(0));
     let has_zero_delay = units[0].cells.iter().any(|cell| contains(&cell.body, &is_zero_delay));
     let (options, schedule) = (options.clone(), Schedule::default());
-    let mut netlist = Netlist { design, options, hierarchy, units, imports, schedule, has_zero_delay };
+    let mut netlist = Netlist {
+        design,
+        options,
+        hierarchy,
+        units,
+        imports,
+        schedule,
+        has_zero_delay,
+        counters: Vec::new(),
+    };
     for (var, _) in ports {
         let var = netlist.units[0].canonical(var);
         netlist.units[0].observed.insert(var);
@@ -96,8 +106,11 @@ pub(crate) fn lower(design: Arc<Design>, options: &NetlistOptions) -> Result<Net
             let signals: Vec<_> = signals.map(|(var, _)| unit.canonical(var)).collect();
             unit.observed.extend(signals);
         }
-        unit.analyse();
     }
+    if !netlist.design.cover_points.is_empty() {
+        netlist.counters = coverage::lower(&mut netlist.units);
+    }
+    netlist.units.iter_mut().for_each(Unit::analyse);
     let Netlist { units, imports, .. } = &mut netlist;
     let written: Vec<_> = units[0].cells.iter().flat_map(|cell| cell.footprint.writes.vars()).collect();
     for home in written.iter().filter_map(|var| imports.get(var)) {

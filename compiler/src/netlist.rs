@@ -64,6 +64,8 @@ pub struct Netlist {
     pub schedule: Schedule,
     /// Whether a thread waits for `#0`. It then runs between clocked cells and their updates, which are queued.
     pub has_zero_delay: bool,
+    /// For each counter of coverage, the cover points that it stands for.
+    pub counters: Vec<Vec<u32>>,
 }
 
 /// One instance's copy of a unit's variable.
@@ -224,6 +226,15 @@ impl Netlist {
         };
         with_deep_stacks(0, build)
             .map_err(|error| Refusal { sources: design.sources.clone(), diagnostics: vec![error] })
+    }
+
+    /// The hits of each of the design's cover points, given the values of the `counters`.
+    pub fn hits(&self, counts: &[u64]) -> Vec<u64> {
+        let mut hits = vec![0; self.design.cover_points.len()];
+        for (points, count) in self.counters.iter().zip(counts) {
+            points.iter().for_each(|&point| hits[point as usize] += count);
+        }
+        hits
     }
 
     /// Where a unit's variable lives, for one of its instances.

@@ -50,14 +50,7 @@ impl CallSite {
     pub fn new(call: &SystemCall, code: &Code, unit: usize) -> CallSite {
         let arg_words = call.args.iter().map(|&arg| word_count(code.exprs.width(arg))).sum();
         let out_words = call.outs.iter().map(|&out| word_count(code.vars[out].width)).sum();
-        CallSite {
-            site: Site::new(call, code),
-            unit,
-            origin: call.origin,
-            scope: call.scope,
-            arg_words,
-            out_words,
-        }
+        CallSite { site: Site::new(call), unit, origin: call.origin, scope: call.scope, arg_words, out_words }
     }
 }
 
@@ -68,6 +61,7 @@ pub(crate) struct Host {
     pub runtime: Runtime,
     pub threads: Threads,
     pub updates: Updates,
+    /// The values of the netlist's `counters`.
     pub cover: Vec<u64>,
     /// How often each block of the machine code has run.
     pub counts: Vec<u64>,
@@ -85,7 +79,7 @@ impl Host {
         Host {
             control: Control { fuel: FUEL, ..Control::default() },
             counts: compiled.jit.as_ref().map_or_else(Vec::new, |jit| jit.counters.zeros()),
-            cover: vec![0; compiled.netlist.design.cover_points.len()],
+            cover: vec![0; compiled.netlist.counters.len()],
             compiled,
             runtime,
             threads: Threads::default(),
@@ -104,7 +98,10 @@ impl Host {
         }
         let time = self.control.time;
         match &*call.site.op {
-            SystemOp::Cover(point) => self.cover[*point as usize] += 1,
+            &SystemOp::Schedule(ScheduleOp::Count { counter, once }) => {
+                let count = &mut self.cover[counter as usize];
+                *count = if once { 1 } else { *count + 1 };
+            }
             SystemOp::Schedule(ScheduleOp::Fetch) => self.updates.fetch(outs),
             SystemOp::Schedule(ScheduleOp::SeenEdge) => {
                 outs[0] = (self.control.cycles > 0 || time > 0 && self.compiled.rising.is_empty()).into();

@@ -268,8 +268,7 @@ impl<'a> Plan<'a> {
 impl Jit {
     pub fn new(compiled: &Compiled, wakeups: Wakeups) -> Jit {
         let (netlist, start) = (&compiled.netlist, Instant::now());
-        let is_counted = compiled.options.profile || tuning::is_tunable(netlist);
-        let counters = if is_counted { Counters::new(netlist) } else { Counters::default() };
+        let counters = Counters::new(netlist);
         let plan = Plan::new(compiled, &wakeups, &counters, None);
         let (code, code_bytes) = plan.build();
         let function = |job| plan.functions.get(&job).copied().unwrap_or(usize::MAX);

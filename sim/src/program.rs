@@ -62,9 +62,9 @@ pub(crate) struct Compiled {
 
 impl Compiled {
     /// Machine code for a specialised copy of the netlist, which works on the same state.
-    pub fn specialised(&self, assumed: Assumptions) -> Compiled {
+    pub fn specialised(&self, assumed: Assumptions, cover: &[u64]) -> Compiled {
         let mut special = Compiled {
-            netlist: self.netlist.specialised(&assumed),
+            netlist: self.netlist.specialised(&assumed, cover),
             assumed,
             jit: None,
             layout: self.layout.clone(),

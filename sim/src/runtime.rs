@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use warptick_compiler::eval::{Library, Shortcut};
-use warptick_compiler::ir::{Code, Design, Level, SystemCall, SystemOp};
+use warptick_compiler::ir::{Design, Level, SystemCall, SystemOp};
 use warptick_compiler::{Diagnostic, SourceMap, Span};
 
 use console::Console;
@@ -67,7 +67,7 @@ pub struct Site {
 }
 
 impl Site {
-    pub fn new(call: &SystemCall, _code: &Code) -> Site {
+    pub fn new(call: &SystemCall) -> Site {
         Site { op: call.op.clone(), span: call.span, shortcut: Shortcut::of(&call.op) }
     }
 }
@@ -84,8 +84,6 @@ pub struct Runtime {
     /// Once set, the scheduler completes the time step and stops.
     pub end: Option<End>,
     pub failures: Vec<Diagnostic>,
-    /// With those beyond the length of `failures`.
-    pub failure_count: u64,
     pub first_failure_time: Option<u64>,
     /// The hierarchical name of the scope in which the design first reported a failure.
     pub first_failure_scope: Option<String>,
@@ -150,7 +148,6 @@ impl Runtime {
         Runtime {
             end: None,
             failures: Vec::new(),
-            failure_count: 0,
             first_failure_time: None,
             first_failure_scope: None,
             dumps: Vec::new(),
@@ -174,7 +171,6 @@ impl Runtime {
         self.flush();
         Runtime {
             failures: self.failures,
-            failure_count: self.failure_count,
             first_failure_time: self.first_failure_time,
             first_failure_scope: self.first_failure_scope,
             history: History { last: (0, 0), done: self.history.last.max(self.history.done) },
@@ -222,9 +218,13 @@ impl Runtime {
         }
     }
 
+    pub fn warn(&mut self, warning: &Diagnostic) {
+        self.console
+            .aside(&self.setup.sources.render(warning, self.console.is_stdout() && console::has_colour()));
+    }
+
     fn record(&mut self, failure: Diagnostic, time: u64) {
         self.first_failure_time.get_or_insert(time);
-        self.failure_count += 1;
         let is_kept = self.failures.len() < MAX_FAILURES;
         if self.console.is_stdout() {
             let text = match is_kept {

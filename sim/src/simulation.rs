@@ -133,7 +133,7 @@ impl Simulation {
 
     fn fail_to_trace(&mut self, error: Diagnostic) {
         if !error.is_error() {
-            return eprint!("{}", self.scheduler.compiled.netlist.design.sources.render(&error, false));
+            return self.scheduler.host.runtime.warn(&error);
         }
         self.wave_error = Some(error.clone());
         self.fail(error);
@@ -374,7 +374,7 @@ impl Simulation {
             live_objects: host.runtime.live_objects(),
             failures: host.runtime.failures.clone(),
             wave_refused: self.wave_refused,
-            cover: host.cover,
+            cover: compiled.netlist.hits(&host.cover),
             activity: Activity::measure(&compiled, &tally),
         };
         (outcome, host.runtime)

@@ -257,7 +257,8 @@ impl Threads {
             | ScheduleOp::Fetch
             | ScheduleOp::SeenEdge
             | ScheduleOp::Arm(_)
-            | ScheduleOp::Misguess => {
+            | ScheduleOp::Misguess
+            | ScheduleOp::Count { .. } => {
                 unreachable!("{op:?} is not about threads")
             }
         }

@@ -1,3 +1,5 @@
+//! What can go wrong with a waveform or its view. Each error names the file.
+
 use std::io;
 use std::path::{Path, PathBuf};
 

@@ -148,7 +148,11 @@ impl Stmt {
     /// Whether running it twice differs from running it once, whatever the variables hold.
     pub fn has_effect(&self) -> bool {
         matches!(self, Stmt::System(call) if !call.op.is_pure()
-            && !matches!(*call.op, SystemOp::Cover(_) | SystemOp::Schedule(ScheduleOp::Arm(_) | ScheduleOp::Misguess)))
+            && !matches!(*call.op, SystemOp::Cover(_) | SystemOp::Schedule(ScheduleOp::Arm(_) | ScheduleOp::Misguess | ScheduleOp::Count { .. })))
+    }
+
+    pub fn is_count(&self) -> bool {
+        matches!(self, Stmt::System(call) if matches!(*call.op, SystemOp::Schedule(ScheduleOp::Count { .. })))
     }
 
     pub fn suspends(&self) -> bool {

@@ -64,6 +64,11 @@ pub enum ScheduleOp {
     Arm(Polled),
     /// A variable has left the value that a specialised netlist assumes. Engines execute it.
     Misguess,
+    /// Adds 1 to one of `Netlist::counters`, or with `once` sets it to 1. Engines execute it.
+    Count {
+        counter: u32,
+        once: bool,
+    },
 }
 
 /// Why a variable wakes a cell only if the cell's last run used its value.

@@ -13,7 +13,7 @@ use crate::eval::{Format, Kind, Value};
 pub enum SystemOp {
     /// The scheduler executes it.
     Schedule(ScheduleOp),
-    /// Counts one hit of this entry of `Design::cover_points`. The scheduler executes it.
+    /// Counts one hit of this entry of `Design::cover_points`. It is lowered to `ScheduleOp::Count`.
     Cover(u32),
     /// Ends the run as failed, with this message at the call's span.
     Fatal(String),

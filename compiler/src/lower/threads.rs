@@ -17,6 +17,7 @@ pub(super) fn lower(unit: &mut Unit) {
     for cell in &mut unit.cells {
         let Role::Thread { clock, .. } = &mut cell.role else { continue };
         let mut body = std::mem::take(&mut cell.body);
+        cover_oscillator_once(&unit.code, &mut body);
         let mut lives = Lives::default();
         lives.survey(&mut unit.code, &mut body, false, None);
         let oscillator = oscillator(&unit.code, &body);
@@ -27,6 +28,20 @@ pub(super) fn lower(unit: &mut Unit) {
         cell.body = thread.finish(end);
     }
     unit.cells.append(&mut detectors);
+}
+
+/// Moves the cover points of a clock's loop before it, so that it is still a clock.
+fn cover_oscillator_once(code: &Code, body: &mut Block) {
+    let is_cover = |stmt: &Stmt| matches!(stmt, Stmt::System(call) if matches!(*call.op, SystemOp::Cover(_)));
+    let Some(last) = body.last().map(std::slice::from_ref).filter(|last| contains(last, &is_cover)) else {
+        return;
+    };
+    let (mut bare, mut covers) = (last.to_vec(), Vec::new());
+    rewrite(&mut bare, &mut |stmt, out| if is_cover(&stmt) { covers.push(stmt) } else { out.push(stmt) });
+    if oscillator(code, &bare).is_some() {
+        body.pop();
+        body.extend(covers.into_iter().chain(bare));
+    }
 }
 
 /// The variable and half period, if the thread ends in `forever #n var = ~var`.

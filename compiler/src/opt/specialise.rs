@@ -30,17 +30,24 @@ impl Netlist {
         each.collect()
     }
 
-    pub fn specialised(&self, assumptions: &Assumptions) -> Netlist {
+    /// `counts` has the values of the `counters`. Those that stop at 1, and have, are left out too.
+    pub fn specialised(&self, assumptions: &Assumptions, counts: &[u64]) -> Netlist {
         let mut netlist = self.clone();
-        for (unit, values) in
-            netlist.units.iter_mut().zip(assumptions).filter(|(_, values)| !values.is_empty())
-        {
+        for (unit, values) in netlist.units.iter_mut().zip(assumptions) {
             let restless = polling::remove(unit);
+            for cell in &mut unit.cells {
+                dead::retain(&mut cell.body, &mut |stmt| !is_spent(stmt, counts));
+            }
             assume(unit, values);
             polling::insert(unit, &restless);
         }
         netlist
     }
+}
+
+fn is_spent(stmt: &Stmt, counts: &[u64]) -> bool {
+    let Stmt::System(call) = stmt else { return false };
+    matches!(*call.op, SystemOp::Schedule(ScheduleOp::Count { counter, once: true }) if counts[counter as usize] > 0)
 }
 
 /// Whether a cell is logic that a wrong input, even for a moment, leaves wrong for good.

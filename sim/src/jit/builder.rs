@@ -196,7 +196,11 @@ impl<'a> Builder<'a> {
     }
 
     pub fn plus(&mut self, value: Value, more: u64) -> Value {
-        if more == 0 { value } else { self.b.ins().iadd_imm_u(value, more as i64) }
+        match self.as_number(value) {
+            Some(known) => self.number(known.wrapping_add(more)),
+            None if more == 0 => value,
+            None => self.b.ins().iadd_imm_u(value, more as i64),
+        }
     }
 
     pub fn times(&mut self, value: Value, factor: u64) -> Value {

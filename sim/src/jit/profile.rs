@@ -14,7 +14,6 @@ const WATCH_PRICE: f32 = 8.0;
 const TOLERANCE: f64 = 0.35;
 
 /// Gives a counter to each block with statements, for all instances together. A block is known by its address.
-#[derive(Default)]
 pub(crate) struct Counters(FxHashMap<usize, usize>);
 
 fn grouped(unit: &Unit) -> impl Iterator<Item = &Cell> {

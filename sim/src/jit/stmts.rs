@@ -18,7 +18,7 @@ impl Builder<'_> {
     pub fn block(&mut self, block: &[Stmt]) {
         for stmt in block {
             (self.words, self.parts, self.limbs, self.elements) = Default::default();
-            if matches!(stmt, Stmt::Assign { .. }) {
+            if matches!(stmt, Stmt::Assign { .. }) || stmt.is_count() {
                 self.limit_waiting_changes()
             } else {
                 self.raise_flags()
@@ -169,13 +169,29 @@ impl Builder<'_> {
         });
     }
 
-    /// Adds 1 to an entry of the list whose address is in a field of the host's `Control`.
-    pub fn count_in(&mut self, field: usize, entry: usize) {
+    /// An entry of the list whose address is in a field of the host's `Control`.
+    fn entry_in(&mut self, field: usize, entry: usize) -> Address {
         let list = self.load(self.control(field), 8);
-        let address = self.address(list, 8 * entry);
+        self.address(list, 8 * entry)
+    }
+
+    pub fn count_in(&mut self, field: usize, entry: usize) {
+        let address = self.entry_in(field, entry);
         let before = self.load(address, 8);
         let after = self.plus(before, 1);
         self.store(address, 8, after);
+    }
+
+    /// Sets a counter of coverage to 1, unless a misguess has led here.
+    fn reach(&mut self, counter: u32) {
+        let (address, mut reached) =
+            (self.entry_in(offset_of!(Control, cover), counter as usize), self.number(1));
+        if !self.plan.compiled.assumed.is_empty() {
+            let [misguessed, before] =
+                [self.control(offset_of!(Control, misguessed)), address].map(|at| self.load(at, 8));
+            reached = self.b.ins().select(misguessed, before, reached);
+        }
+        self.store(address, 8, reached);
     }
 
     fn burn_fuel(&mut self, span: Span) {
@@ -201,8 +217,9 @@ impl Builder<'_> {
                     .into_iter()
                     .for_each(|field| self.store(self.control(field), 8, yes));
             }
-            SystemOp::Cover(point) => {
-                self.count_in(offset_of!(Control, cover), point as usize);
+            SystemOp::Schedule(ScheduleOp::Count { counter, once: true }) => return self.reach(counter),
+            SystemOp::Schedule(ScheduleOp::Count { counter, .. }) => {
+                self.count_in(offset_of!(Control, cover), counter as usize);
                 return self.run_again();
             }
             SystemOp::Time => vec![self.load(self.control(offset_of!(Control, time)), 8)],

@@ -12,8 +12,6 @@ use std::sync::{Arc, LazyLock};
 use std::thread::JoinHandle;
 use std::time::Instant;
 
-use warptick_compiler::Netlist;
-use warptick_compiler::ir::{Stmt, SystemOp, contains};
 use warptick_compiler::netlist::with_deep_stacks;
 
 use super::native::Code;
@@ -60,14 +58,6 @@ fn jit_of(compiled: &Compiled) -> &Jit {
     compiled.jit.as_ref().expect("only machine code is tuned")
 }
 
-/// Coverage counts each run of logic, so it would show the needless runs of tuned code.
-pub(super) fn is_tunable(netlist: &Netlist) -> bool {
-    let covers = |stmt: &Stmt| matches!(stmt, Stmt::System(call) if matches!(*call.op, SystemOp::Cover(_)));
-    let mut cells = netlist.units.iter().flat_map(|unit| &unit.cells);
-    netlist.design.cover_points.is_empty()
-        || !cells.any(|cell| cell.is_logic() && contains(&cell.body, &covers))
-}
-
 fn result_of<T>(thread: JoinHandle<T>) -> T {
     thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
@@ -80,11 +70,17 @@ fn is_crowded() -> bool {
 }
 
 /// The design for what `watch` has found steady, if that is at least this `share` of what it reads in `profile`.
-fn specialise(general: &Compiled, watch: &Watch, profile: &Profile, share: f32) -> Option<Arc<Compiled>> {
+fn specialise(
+    general: &Compiled,
+    watch: &Watch,
+    profile: &Profile,
+    cover: &[u64],
+    share: f32,
+) -> Option<Arc<Compiled>> {
     with_deep_stacks(1, || {
         let assumed = general.netlist.assumptions(|unit, var| watch.steady(general, unit, var));
         let found = jit_of(general).counters.share_of_reads(&general.netlist, &profile.counts, &assumed);
-        (found >= share).then(|| Arc::new(general.specialised(assumed)))
+        (found >= share).then(|| Arc::new(general.specialised(assumed, cover)))
     })
 }
 
@@ -121,7 +117,7 @@ impl Tuner {
         RUNS.fetch_add(1, Relaxed);
         Tuner {
             running: compiled.clone(),
-            due: if compiled.jit.is_some() && is_tunable(&compiled.netlist) { INTERVAL } else { u64::MAX },
+            due: if compiled.jit.is_some() { INTERVAL } else { u64::MAX },
             stage: Stage::Starting,
             since: (Instant::now(), 0, 0),
             tuned_stretch: FIRST_TUNED,
@@ -205,7 +201,9 @@ impl Tuner {
                     && (age >= SPECIALISING_WHEN_CROWDED || !is_crowded())
                 {
                     let (general, watch, tuned) = (self.running.clone(), watch.clone(), tuned.clone());
-                    let job = move || specialise(&general, &watch, &tuned.profile, WORTH_SPECIALISING);
+                    let cover = host.cover.clone();
+                    let job =
+                        move || specialise(&general, &watch, &tuned.profile, &cover, WORTH_SPECIALISING);
                     self.specialising = Some(std::thread::spawn(job));
                 }
             }
@@ -271,7 +269,7 @@ impl Tuner {
             self.watch.get_or_insert_with(|| Watch::new(&host.compiled, state));
         } else if self.is_general(host)
             && let Some(watch) = &self.watch
-            && let Some(special) = specialise(&self.running, watch, &profile, 0.0)
+            && let Some(special) = specialise(&self.running, watch, &profile, &host.cover, 0.0)
         {
             self.try_specialised(special, state, host);
         }

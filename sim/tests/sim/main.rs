@@ -2,3 +2,4 @@
 
 mod random;
 mod system_tasks;
+mod tuning;

@@ -30,7 +30,8 @@ const TICKS_BEFORE_TUNING: [u64; 9] = [150, 90, 45, 200, 130, 45, 400, 250, 90];
 fn design(text: &str, top: &str) -> Result<Arc<Design>, String> {
     let mut sources = Sources::default();
     sources.add_text("random.sv", text.to_owned());
-    let options = ElabOptions { top: Some(top.into()), ..ElabOptions::default() };
+    let coverage = text.lines().next().is_some_and(|line| line.contains("coverage"));
+    let options = ElabOptions { top: Some(top.into()), coverage, ..ElabOptions::default() };
     elaborate(&sources, &options).map(Arc::new).map_err(|why| why.to_string())
 }
 

@@ -1,3 +1,5 @@
+//! Recorded files, read back with an outside reader.
+
 use std::path::Path;
 
 use proptest::prelude::*;

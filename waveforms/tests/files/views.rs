@@ -1,3 +1,5 @@
+//! The views that are saved beside a waveform.
+
 use std::fs;
 use std::path::Path;
 use std::sync::Arc;

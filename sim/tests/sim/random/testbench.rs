@@ -38,7 +38,7 @@ fn step(tape: &mut Tape) -> String {
 
 pub fn design(genes: &Genes, dialect: Dialect) -> String {
     let mut tape = Tape::new(&genes.options);
-    let options = [("observe-all", 6), ("random-init", 3), ("poked", 5)]
+    let options = [("observe-all", 6), ("random-init", 3), ("poked", 5), ("coverage", 8)]
         .map(|(name, odds)| if tape.one_in(odds) { name } else { "" });
     let modules: String =
         genes.modules.iter().enumerate().map(|(at, items)| module(at, items, dialect)).collect();
