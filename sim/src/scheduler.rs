@@ -237,7 +237,7 @@ impl Scheduler {
         }
         let thread = host.threads.take_first_sleeper();
         let others = host.threads.next_timer().into_iter().chain(host.updates.next_time());
-        let edges = if tuner.is_watching { 0 } else { MAX_SPIN };
+        let edges = if tuner.looks > 0 { 0 } else { MAX_SPIN };
         let last = last.min(next.saturating_add(half_period.saturating_mul(edges)));
         let end = others.fold(last.saturating_add(1).min(u64::MAX - half_period), u64::min);
         if end <= next {

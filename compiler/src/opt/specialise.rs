@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use warptick_dsl::Span;
 
 use super::{branches, dead, motion, polling, propagate};
+use crate::analysis::Ranges;
 use crate::ir::*;
 use crate::netlist::{Cell, Netlist, Role, Unit};
 
@@ -57,7 +58,18 @@ fn remembers(cell: &Cell) -> bool {
 
 fn latches(cell: &Cell) -> impl Iterator<Item = VarId> {
     let footprint = &cell.footprint;
-    footprint.writes.vars().filter(|&var| footprint.writes.get(var) != footprint.certain.get(var))
+    let is_read_back = move |var| {
+        footprint
+            .writes
+            .get(var)
+            .into_iter()
+            .flat_map(Ranges::iter)
+            .any(move |bits| footprint.reads.touches(var, &bits))
+    };
+    footprint
+        .writes
+        .vars()
+        .filter(move |&var| footprint.writes.get(var) != footprint.certain.get(var) || is_read_back(var))
 }
 
 /// Logic goes on to its end after a misguess, so nothing that it remembers may hang on an assumption.

@@ -102,8 +102,8 @@ pub(crate) struct Tuner {
     tuned_stretch: f32,
     /// Absent at the start, and once specialising has proved useless.
     watch: Option<Watch>,
-    /// Whether the watch must see every time step.
-    pub is_watching: bool,
+    /// How many more time steps the watch must see.
+    pub looks: usize,
     specialising: Option<JoinHandle<Option<Arc<Compiled>>>>,
     /// Each attempt to specialise waits until the run is four times as old as the last one had to.
     attempts: i32,
@@ -122,7 +122,7 @@ impl Tuner {
             since: (Instant::now(), 0, 0),
             tuned_stretch: FIRST_TUNED,
             watch: None,
-            is_watching: false,
+            looks: 0,
             specialising: None,
             attempts: 0,
             born: Instant::now(),
@@ -143,7 +143,8 @@ impl Tuner {
     /// Between time steps.
     #[inline]
     pub fn attend(&mut self, state: &mut State, host: &mut Host) {
-        if self.is_watching {
+        if self.looks > 0 {
+            self.looks -= 1;
             self.look(state, host);
         }
         if host.control.events >= self.due {
@@ -176,7 +177,7 @@ impl Tuner {
                 match latest.filter(|tuned| tuned.profile.is_like(&profile)) {
                     Some(tuned) => self.enter(Stage::Running(tuned), host),
                     None if elapsed < COUNTING_WHEN_CROWDED && is_crowded() => {
-                        (self.due, self.is_watching) = (self.due + 16 * INTERVAL, false)
+                        (self.due, self.looks) = (self.due + 16 * INTERVAL, 0)
                     }
                     None => {
                         let thread = std::thread::spawn(move || Tuned::compile(&running, profile));
@@ -194,7 +195,7 @@ impl Tuner {
                 self.count(self.running.clone(), state, host);
             }
             Stage::Running(tuned) => {
-                self.is_watching = false;
+                self.looks = 0;
                 if let Some(watch) = self.watch.as_ref().filter(|_| self.specialising.is_none())
                     && self.is_general(host)
                     && age >= 4f32.powi(self.attempts)
@@ -241,7 +242,12 @@ impl Tuner {
         host.counts = jit_of(&design).counters.zeros();
         jit_of(&design).prepare(&design, state);
         self.running = design;
-        self.is_watching = self.watch.is_some() && self.is_general(host);
+        self.start_looking(host);
+    }
+
+    fn start_looking(&mut self, host: &Host) {
+        let watches = self.watch.is_some() && self.is_general(host);
+        self.looks = if watches { Watch::affordable_looks(&host.compiled) } else { 0 };
     }
 
     fn enter(&mut self, stage: Stage, host: &mut Host) {
@@ -265,8 +271,8 @@ impl Tuner {
         let profile = self.profile(host);
         if self.code().is_none() {
             self.enter(Stage::Running(Tuned::compile(&self.running, profile)), host);
-            self.is_watching = self.is_general(host);
             self.watch.get_or_insert_with(|| Watch::new(&host.compiled, state));
+            self.start_looking(host);
         } else if self.is_general(host)
             && let Some(watch) = &self.watch
             && let Some(special) = specialise(&self.running, watch, &profile, &host.cover, 0.0)

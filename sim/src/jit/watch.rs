@@ -5,6 +5,10 @@ use warptick_compiler::ir::VarId;
 use crate::program::Compiled;
 use crate::state::State;
 
+/// How much is compared before the run goes on unwatched, and what one look counts for at least.
+const BYTES_AT_A_STRETCH: usize = 256 << 20;
+const LEAST_BYTES: usize = 1 << 10;
+
 /// For each unit, the first part of an instance: as it was at first, and the bits that have differed since.
 #[derive(Clone)]
 pub(super) struct Watch(Vec<[Vec<u8>; 2]>);
@@ -17,6 +21,12 @@ impl Watch {
                 .map(|unit| [state.bytes[unit.start..][..unit.small].to_vec(), vec![0; unit.small]])
                 .collect(),
         )
+    }
+
+    pub fn affordable_looks(compiled: &Compiled) -> usize {
+        let units = compiled.netlist.units.iter().zip(&compiled.layout.units);
+        BYTES_AT_A_STRETCH
+            / units.map(|(unit, layout)| unit.roots.len() * layout.small).sum::<usize>().max(LEAST_BYTES)
     }
 
     pub fn look(&mut self, compiled: &Compiled, state: &State) {
