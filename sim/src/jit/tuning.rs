@@ -35,6 +35,9 @@ const SPECIALISING_WHEN_CROWDED: f32 = 32.0;
 /// A specialised design is worth compiling if this share of all reads are of steady variables.
 const WORTH_SPECIALISING: f32 = 0.15;
 
+/// So many attempts stand for one that found too little to assume.
+const NEVER: i32 = i32::MAX;
+
 /// How many runs there are in this process.
 static RUNS: AtomicUsize = AtomicUsize::new(0);
 
@@ -56,6 +59,15 @@ impl Tuned {
 
 fn jit_of(compiled: &Compiled) -> &Jit {
     compiled.jit.as_ref().expect("only machine code is tuned")
+}
+
+fn latest(compiled: &Compiled) -> Option<Arc<Tuned>> {
+    jit_of(compiled).latest.lock().expect("nothing panics under this lock").clone()
+}
+
+/// As a multiple of the time that the first code took to compile.
+fn time_since(start: Instant, host: &Host) -> f32 {
+    start.elapsed().div_duration_f32(jit_of(&host.compiled).compile_time)
 }
 
 fn result_of<T>(thread: JoinHandle<T>) -> T {
@@ -100,7 +112,7 @@ pub(crate) struct Tuner {
     /// When the stage began, and at which clock event and cycle.
     since: (Instant, u64, u64),
     tuned_stretch: f32,
-    /// Absent at the start, and once specialising has proved useless.
+    /// Absent until the run has been watched.
     watch: Option<Watch>,
     /// How many more time steps the watch must see.
     pub looks: usize,
@@ -157,24 +169,23 @@ impl Tuner {
     }
 
     fn act(&mut self, state: &mut State, host: &mut Host) {
-        let unit = jit_of(&host.compiled).compile_time;
-        let [elapsed, age] = [self.since.0, self.born].map(|start| start.elapsed().div_duration_f32(unit));
+        let elapsed = time_since(self.since.0, host);
         self.due = host.control.events + INTERVAL;
         if let Some(thread) = self.specialising.take_if(|thread| thread.is_finished()) {
             match result_of(thread) {
                 Some(special) => return self.try_specialised(special, state, host),
-                None => self.watch = None,
+                None => (self.watch, self.attempts) = (None, NEVER),
             }
         }
         match &self.stage {
-            Stage::Starting => {
-                self.watch = Some(Watch::new(&host.compiled, state));
-                self.generalise(state, host);
-            }
+            // Code that was tuned for another run is likely to suit this one.
+            Stage::Starting => match latest(&self.running) {
+                Some(tuned) => self.enter(Stage::Running(tuned), host),
+                None => self.generalise(state, host),
+            },
             Stage::Counting if elapsed >= COUNTING => {
                 let (running, profile) = (self.running.clone(), self.profile(host));
-                let latest = jit_of(&running).latest.lock().expect("nothing panics under this lock").clone();
-                match latest.filter(|tuned| tuned.profile.is_like(&profile)) {
+                match latest(&running).filter(|tuned| tuned.profile.is_like(&profile)) {
                     Some(tuned) => self.enter(Stage::Running(tuned), host),
                     None if elapsed < COUNTING_WHEN_CROWDED && is_crowded() => {
                         (self.due, self.looks) = (self.due + 16 * INTERVAL, 0)
@@ -198,8 +209,7 @@ impl Tuner {
                 self.looks = 0;
                 if let Some(watch) = self.watch.as_ref().filter(|_| self.specialising.is_none())
                     && self.is_general(host)
-                    && age >= 4f32.powi(self.attempts)
-                    && (age >= SPECIALISING_WHEN_CROWDED || !is_crowded())
+                    && time_since(self.born, host) >= 4f32.powi(self.attempts)
                 {
                     let (general, watch, tuned) = (self.running.clone(), watch.clone(), tuned.clone());
                     let cover = host.cover.clone();
@@ -242,12 +252,19 @@ impl Tuner {
         host.counts = jit_of(&design).counters.zeros();
         jit_of(&design).prepare(&design, state);
         self.running = design;
-        self.start_looking(host);
+        let is_worth = self.attempts < NEVER
+            && (!is_crowded() || time_since(self.born, host) >= SPECIALISING_WHEN_CROWDED);
+        self.looks = 0;
+        if is_worth {
+            self.start_looking(state, host);
+        }
     }
 
-    fn start_looking(&mut self, host: &Host) {
-        let watches = self.watch.is_some() && self.is_general(host);
-        self.looks = if watches { Watch::affordable_looks(&host.compiled) } else { 0 };
+    fn start_looking(&mut self, state: &State, host: &Host) {
+        if self.is_general(host) {
+            self.watch.get_or_insert_with(|| Watch::new(&host.compiled, state));
+            self.looks = Watch::affordable_looks(&host.compiled);
+        }
     }
 
     fn enter(&mut self, stage: Stage, host: &mut Host) {
@@ -271,8 +288,7 @@ impl Tuner {
         let profile = self.profile(host);
         if self.code().is_none() {
             self.enter(Stage::Running(Tuned::compile(&self.running, profile)), host);
-            self.watch.get_or_insert_with(|| Watch::new(&host.compiled, state));
-            self.start_looking(host);
+            self.start_looking(state, host);
         } else if self.is_general(host)
             && let Some(watch) = &self.watch
             && let Some(special) = specialise(&self.running, watch, &profile, &host.cover, 0.0)
