@@ -256,7 +256,8 @@ impl Scheduler {
             {
                 sample.changed = bytes;
             }
-            if spun != Spun::Closed || host.control.attention != 0 || then >= end || !between(&sample) {
+            let is_last = host.control.attention != 0 || then >= end || host.is_told_to_stop();
+            if spun != Spun::Closed || is_last || !between(&sample) {
                 break spun;
             }
             host.control.time = then;

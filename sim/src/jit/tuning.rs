@@ -171,7 +171,9 @@ impl Tuner {
     fn act(&mut self, state: &mut State, host: &mut Host) {
         let elapsed = time_since(self.since.0, host);
         self.due = host.control.events + INTERVAL;
-        if let Some(thread) = self.specialising.take_if(|thread| thread.is_finished()) {
+        if let Some(thread) =
+            self.specialising.take_if(|thread| thread.is_finished()).filter(|_| self.is_general(host))
+        {
             match result_of(thread) {
                 Some(special) => return self.try_specialised(special, state, host),
                 None => (self.watch, self.attempts) = (None, NEVER),
