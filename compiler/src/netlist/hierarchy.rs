@@ -10,7 +10,7 @@ use crate::ir::{Design, InstanceId, Kind, Module, ModuleId, Path, ScopeId, Start
 /// A module smaller than this, in statements and expressions, costs more at its ports than sharing saves.
 const SMALLEST_UNIT: u64 = 100;
 /// Nor is a module shared if its copies would add less than this.
-const SMALLEST_SAVING: u64 = 1000;
+const SMALLEST_SAVING: u64 = 700;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct NodeId(u32);
@@ -147,7 +147,7 @@ impl Hierarchy {
                     let inside: FxHashSet<_> =
                         self.subtree(roots[0]).map(|node| self.nodes[node].module).collect();
                     let opened = copies * own[module] + inside.iter().map(|&inner| own[inner]).sum::<u64>();
-                    flat[module] < 50 * SMALLEST_SAVING || flat[module] < 4 * opened
+                    flat[module] < 70 * SMALLEST_SAVING || flat[module] < 4 * opened
                 };
             if worthwhile && shareable(roots[0]) {
                 units.push(roots);

@@ -11,7 +11,7 @@ use crate::analysis::typical_cost;
 use crate::ir::*;
 
 /// A statement of this many operations is worth a branch.
-const COSTLY: f32 = 20.0;
+const COSTLY: f32 = 10.0;
 /// Each level looks at all the statements below it, so the descent stops here.
 const MAX_DEPTH: u32 = 8;
 /// Each statement of a block looks at all the locals in it.

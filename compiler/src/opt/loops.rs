@@ -127,10 +127,11 @@ impl Lanes<'_> {
             {
                 let other = if self.is_counter(a) { b } else { a };
                 let at_least = self.is_invariant(other).then(|| self.from(other))?;
+                let lowest = self.s.code.exprs.number(1, self.width);
                 let one = self.s.code.exprs.number(1, 32);
                 let above = self.s.binary(Binary::Shl, at_least, one);
                 let mask = match (op, other == b) {
-                    (Binary::Eq | Binary::Ne, _) => self.s.binary(Binary::Xor, at_least, above),
+                    (Binary::Eq | Binary::Ne, _) => self.s.binary(Binary::Shl, lowest, other),
                     (Binary::Lt, true) | (Binary::Le, false) => at_least,
                     _ => above,
                 };
