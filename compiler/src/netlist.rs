@@ -189,9 +189,14 @@ impl Unit {
         self.cells.iter_mut().for_each(|cell| cell.analyse(&self.code));
     }
 
+    /// The cells that are in a group.
+    pub fn grouped(&self) -> &[Cell] {
+        &self.cells[..self.groups.last().map_or(0, |group| group.end)]
+    }
+
     /// The cells that are in no group, with their indices.
     pub fn routines(&self) -> impl Iterator<Item = (usize, &Cell)> {
-        self.cells.iter().enumerate().skip(self.groups.last().map_or(0, |group| group.end))
+        self.cells.iter().enumerate().skip(self.grouped().len())
     }
 
     pub fn canonical(&self, var: VarId) -> VarId {

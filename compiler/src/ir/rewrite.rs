@@ -119,6 +119,12 @@ impl Code {
         })
     }
 
+    /// A loop that sets each bit of the local `mask` to `test`, which reads the bit's number from `counter`.
+    pub fn bit_by_bit(&mut self, mask: VarId, counter: VarId, test: ExprId) -> Stmt {
+        let body = vec![Stmt::set(Place { var: mask, index: None, offset: Some(self.read(counter)) }, test)];
+        Stmt::For { var: counter, first: 0, step: 1, count: self.vars[mask].width.into(), body }
+    }
+
     pub fn clear(&mut self, var: VarId) -> Block {
         self.for_each_element(var, |code, index| {
             vec![Stmt::set(Place { var, index, offset: None }, code.exprs.number(0, code.vars[var].width))]
@@ -149,6 +155,10 @@ impl Stmt {
     pub fn has_effect(&self) -> bool {
         matches!(self, Stmt::System(call) if !call.op.is_pure()
             && !matches!(*call.op, SystemOp::Cover(_) | SystemOp::Schedule(ScheduleOp::Arm(_) | ScheduleOp::Misguess | ScheduleOp::Count { .. })))
+    }
+
+    pub fn is_cover(&self) -> bool {
+        matches!(self, Stmt::System(call) if matches!(*call.op, SystemOp::Cover(_)))
     }
 
     pub fn is_count(&self) -> bool {

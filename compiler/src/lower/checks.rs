@@ -77,7 +77,6 @@ fn postpone_reports(code: &mut Code, cell: &mut Cell) -> Option<Cell> {
     let mut report = cell.body.clone();
     let flag = code.hidden(1, Storage::Static);
     let raise = code.set_number(flag, 1);
-    let is_cover = |stmt: &Stmt| matches!(stmt, Stmt::System(call) if matches!(*call.op, SystemOp::Cover(_)));
     rewrite(&mut cell.body, &mut |stmt, out| match stmt {
         Stmt::Check { holds, pass, fail, .. } => {
             let flagged = |action: Block| Vec::from_iter((!action.is_empty()).then(|| raise.clone()));
@@ -103,7 +102,7 @@ fn postpone_reports(code: &mut Code, cell: &mut Cell) -> Option<Cell> {
     code.rename(&mut report, &names);
     report
         .splice(..0, footprint.writes.vars().flat_map(|var| code.copy(names[&var], var)).collect::<Block>());
-    report.retain(|stmt| !is_cover(stmt));
+    report.retain(|stmt| !stmt.is_cover());
 
     let (seen_edge, armed) = (code.temporary(1), code.hidden(1, Storage::Static));
     checks_to_branches(&mut report, Some(code.read(seen_edge)));

@@ -32,12 +32,12 @@ pub(super) fn lower(unit: &mut Unit) {
 
 /// Moves the cover points of a clock's loop before it, so that it is still a clock.
 fn cover_oscillator_once(code: &Code, body: &mut Block) {
-    let is_cover = |stmt: &Stmt| matches!(stmt, Stmt::System(call) if matches!(*call.op, SystemOp::Cover(_)));
-    let Some(last) = body.last().map(std::slice::from_ref).filter(|last| contains(last, &is_cover)) else {
+    let Some(last) = body.last().map(std::slice::from_ref).filter(|last| contains(last, &Stmt::is_cover))
+    else {
         return;
     };
     let (mut bare, mut covers) = (last.to_vec(), Vec::new());
-    rewrite(&mut bare, &mut |stmt, out| if is_cover(&stmt) { covers.push(stmt) } else { out.push(stmt) });
+    rewrite(&mut bare, &mut |stmt, out| if stmt.is_cover() { covers.push(stmt) } else { out.push(stmt) });
     if oscillator(code, &bare).is_some() {
         body.pop();
         body.extend(covers.into_iter().chain(bare));

@@ -151,9 +151,8 @@ impl Lanes<'_> {
             return Some(known.0);
         }
         let (mask, var) = (code.temporary(self.width), code.twin(self.var, Storage::Local));
-        let mut body = vec![Stmt::set(Place { var: mask, index: None, offset: Some(code.read(var)) }, id)];
-        code.rename_reads(&mut body, &[(self.var, var)].into_iter().collect());
-        let search = Stmt::For { var, first: 0, step: 1, count: self.width.into(), body };
+        let mut search = code.bit_by_bit(mask, var, id);
+        code.rename_reads(std::slice::from_mut(&mut search), &[(self.var, var)].into_iter().collect());
         VectorLoop::of(code, &search)?;
         let found = (code.read(mask), vec![code.set_number(mask, 0), search]);
         Some(self.searches.entry(id).or_insert(found).0)

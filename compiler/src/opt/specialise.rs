@@ -6,7 +6,6 @@
 
 use cranelift_entity::EntitySet;
 use rustc_hash::{FxHashMap, FxHashSet};
-use warptick_dsl::Span;
 
 use super::{branches, dead, motion, polling, propagate};
 use crate::analysis::Ranges;
@@ -87,8 +86,7 @@ fn must_be_exact(unit: &Unit, observed_too: bool) -> FxHashSet<VarId> {
 
 /// The narrow variables whose every change is followed by a settling of the logic before anything else reads it.
 fn guardable(unit: &Unit) -> FxHashSet<VarId> {
-    let grouped = &unit.cells[..unit.groups.last().map_or(0, |group| group.end)];
-    let mut vars: FxHashSet<_> = grouped.iter().flat_map(|cell| cell.footprint.reads.vars()).collect();
+    let mut vars: FxHashSet<_> = unit.grouped().iter().flat_map(|cell| cell.footprint.reads.vars()).collect();
     vars.retain(|&var| unit.code.vars[var].len.is_none() && unit.code.vars[var].width <= 64);
     let (mut by_logic, mut by_clocked) = (EntitySet::new(), EntitySet::new());
     for cell in &unit.cells {
@@ -148,7 +146,7 @@ fn assume(unit: &mut Unit, values: &FxHashMap<VarId, u64>) {
 
 fn guard(code: &mut Code, var: VarId, value: ExprId, mut otherwise: Block) -> Stmt {
     let found = code.read(var);
-    otherwise.push(Stmt::system(SystemOp::Schedule(ScheduleOp::Misguess), vec![], vec![], Span::default()));
+    otherwise.push(Stmt::schedule(ScheduleOp::Misguess, vec![], vec![]));
     Stmt::when(code.exprs.binary(Binary::Ne, found, value), otherwise)
 }
 

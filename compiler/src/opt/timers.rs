@@ -35,9 +35,8 @@ pub(super) fn summarise(unit: &mut Unit) {
         let (var, mask) = (code.temporary(8), code.temporary(count as u32));
         let (summary, index) = (code.hidden(count as u32, Storage::Static), code.read(var));
         let timer = code.element(array, index);
-        let body =
-            vec![Stmt::set(Place { var: mask, index: None, offset: Some(index) }, code.exprs.any(timer))];
-        let search = Stmt::For { var, first: 0, step: 1, count, body };
+        let runs = code.exprs.any(timer);
+        let search = code.bit_by_bit(mask, var, runs);
         let body = vec![code.set_number(mask, 0), search, Stmt::set(summary, code.read(mask))];
         summaries.insert(array, (summary, Cell::new(Role::Logic { continuous: true }, body, span)));
     }

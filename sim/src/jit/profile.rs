@@ -16,10 +16,6 @@ const TOLERANCE: f64 = 0.35;
 /// Gives a counter to each block with statements, for all instances together. A block is known by its address.
 pub(crate) struct Counters(FxHashMap<usize, usize>);
 
-fn grouped(unit: &Unit) -> impl Iterator<Item = &Cell> {
-    unit.groups.iter().flat_map(|cells| &unit.cells[cells.clone()])
-}
-
 fn blocks_of(cell: &Cell) -> Vec<&Block> {
     let mut blocks = vec![&cell.body];
     walk(&cell.body, &mut |stmt| blocks.extend(stmt.blocks()));
@@ -29,8 +25,12 @@ fn blocks_of(cell: &Cell) -> Vec<&Block> {
 
 impl Counters {
     pub fn new(netlist: &Netlist) -> Counters {
-        let blocks =
-            netlist.units.iter().flat_map(grouped).flat_map(blocks_of).map(|block| block.as_ptr().addr());
+        let blocks = netlist
+            .units
+            .iter()
+            .flat_map(Unit::grouped)
+            .flat_map(blocks_of)
+            .map(|block| block.as_ptr().addr());
         Counters(blocks.zip(0..).collect())
     }
 
@@ -51,7 +51,7 @@ impl Counters {
     pub fn share_of_reads(&self, netlist: &Netlist, counts: &[u64], assumed: &Assumptions) -> f32 {
         let (mut some, mut all) = (0, 1);
         for (unit, assumed) in netlist.units.iter().zip(assumed) {
-            for block in grouped(unit).flat_map(blocks_of) {
+            for block in unit.grouped().iter().flat_map(blocks_of) {
                 let reads = block.iter().flat_map(Stmt::exprs).flat_map(|&id| unit.code.vars_in(id));
                 let runs = self.runs(counts, block);
                 for var in reads.filter(|&var| !unit.code.is_local(var)) {
@@ -65,7 +65,7 @@ impl Counters {
     /// How often each variable was stored, divided among the cells that read it.
     fn stores_per_reader(&self, unit: &Unit, counts: &[u64]) -> FxHashMap<VarId, f32> {
         let (mut stores, mut readers) = (FxHashMap::<_, f32>::default(), FxHashMap::<_, f32>::default());
-        for cell in grouped(unit) {
+        for cell in unit.grouped() {
             cell.footprint.reads.vars().for_each(|var| *readers.entry(var).or_default() += 1.0);
             for block in blocks_of(cell) {
                 let targets = block.iter().flat_map(Stmt::targets);

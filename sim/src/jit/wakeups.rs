@@ -56,7 +56,7 @@ impl UnitWakeups {
             .enumerate()
             .flat_map(|(group, cells)| cells.clone().map(move |_| group))
             .collect();
-        let cells = || unit.cells[..group_of.len()].iter().enumerate();
+        let cells = || unit.grouped().iter().enumerate();
         let writers = cells().filter(|(_, cell)| cell.is_logic() || cell.is_clocked());
         UnitWakeups {
             readers: RegionIndex::new(cells().map(|(number, cell)| (number, &cell.footprint.reads))),
